@@ -1,0 +1,25 @@
+-- Every record of every log. What no parser knows is a row of format 'text'.
+CREATE TABLE events (
+    run              VARCHAR NOT NULL COMMENT 'The run that the record belongs to',
+    source           VARCHAR NOT NULL COMMENT 'The file, by its path inside the run',
+    line             BIGINT NOT NULL  COMMENT 'The line on which the record starts, from 1',
+    byte_offset      BIGINT NOT NULL  COMMENT 'The byte at which the record starts, from 0, in the decompressed file',
+    ts               TIMESTAMPTZ      COMMENT 'Its own stamp, else that of its wrapper, else the last stamp before it',
+    ts_inferred      BOOLEAN NOT NULL COMMENT 'True when ts was taken from an earlier record',
+    level            VARCHAR          COMMENT 'debug, info, warning, error or fatal',
+    format           VARCHAR NOT NULL COMMENT 'The innermost format recognised: klog, monitor, json, text, ...',
+    source_namespace VARCHAR          COMMENT 'The namespace of the pod that wrote it',
+    source_pod       VARCHAR          COMMENT 'The pod that wrote it',
+    component        VARCHAR          COMMENT 'The container or unit that wrote it',
+    caller           VARCHAR          COMMENT 'The place in the code that logged it, such as trace.go:236',
+    pid              BIGINT           COMMENT 'The thread field of klog, or the process id in the journal',
+    namespace        VARCHAR          COMMENT 'The namespace of the object that the record names, else of its writer',
+    pod              VARCHAR          COMMENT 'The pod that the record names, else its writer',
+    container        VARCHAR          COMMENT 'The container that the record names, else its writer',
+    node             VARCHAR          COMMENT 'The node that the record names, else the host that wrote it',
+    locator          VARCHAR          COMMENT 'The subject of a monitor record, as written',
+    reason           VARCHAR          COMMENT 'A machine reason, such as ContainerExit',
+    duration_s       DOUBLE           COMMENT 'Seconds that the record states for itself: monitor span, trace total, request latency',
+    message          VARCHAR          COMMENT 'All the text after the header and locator, fields included',
+    attrs            MAP(VARCHAR, VARCHAR) NOT NULL COMMENT 'Parsed fields under the keys of the log. msg is the bare message, test the test that printed it'
+);

@@ -1,0 +1,5 @@
+//! Logs into a store.
+
+mod api;
+
+pub(crate) use api::{Options, Progress, Summary};

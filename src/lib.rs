@@ -1,0 +1,13 @@
+//! Turns Kubernetes and OpenShift CI logs into Parquet, and answers SQL about them.
+
+mod ingest;
+
+mod model;
+
+mod parse;
+
+mod schema;
+
+mod store;
+
+mod text;

@@ -1,0 +1,93 @@
+//! The fields of one record.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::limits::MAX_FIELDS;
+
+/// Key-value pairs in one reusable buffer. Keys are unique, as DuckDB refuses a map whose keys repeat:
+/// the first value of a key stays.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Attrs {
+    text: String,
+    /// For each pair: where its key starts, its value starts and its value ends.
+    pairs: Vec<[usize; 3]>,
+    overflowed: bool,
+}
+
+impl Attrs {
+    pub(crate) fn clear(&mut self) {
+        self.text.clear();
+        self.pairs.clear();
+        self.overflowed = false;
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.pairs.is_empty()
+    }
+
+    /// Whether a pair was left out because there were too many.
+    pub(crate) fn overflowed(&self) -> bool {
+        self.overflowed
+    }
+
+    pub(crate) fn insert(&mut self, key: &str, value: &str) {
+        self.insert_with(key, |text| text.push_str(value));
+    }
+
+    /// Adds a pair whose value `write` appends to the given buffer.
+    pub(crate) fn insert_with(&mut self, key: &str, write: impl FnOnce(&mut String)) {
+        if self.pairs.len() == MAX_FIELDS {
+            self.overflowed = true;
+        } else if self.get(key).is_none() {
+            let start = self.text.len();
+            self.text.push_str(key);
+            write(&mut self.text);
+            self.pairs.push([start, start + key.len(), self.text.len()]);
+        }
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&str> {
+        let text = self.text.as_bytes();
+        let &[_, start, end] =
+            self.pairs.iter().find(|&&[from, to, _]| to - from == key.len() && &text[from..to] == key.as_bytes())?;
+        Some(&self.text[start..end])
+    }
+
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
+        self.pairs.iter().map(|&[key, value, end]| (&self.text[key..value], &self.text[value..end]))
+    }
+}
+
+impl<K: AsRef<str>, V: AsRef<str>> Extend<(K, V)> for Attrs {
+    fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, pairs: I) {
+        for (key, value) in pairs {
+            self.insert(key.as_ref(), value.as_ref());
+        }
+    }
+}
+
+impl<K: AsRef<str>, V: AsRef<str>> FromIterator<(K, V)> for Attrs {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        let mut attrs = Attrs::default();
+        attrs.extend(pairs);
+        attrs
+    }
+}
+
+impl std::fmt::Debug for Attrs {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_map().entries(self.iter()).finish()
+    }
+}
+
+impl Serialize for Attrs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
+
+impl<'de> Deserialize<'de> for Attrs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Vec::<(String, String)>::deserialize(deserializer)?.into_iter().collect())
+    }
+}

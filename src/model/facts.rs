@@ -1,0 +1,141 @@
+//! Intervals, tests and suites. Stores keep these as JSON, so fields may be added but never renamed.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Attrs, Level, Micros, Position, Subject};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum IntervalKind {
+    Operator,
+    Disruption,
+    Alert,
+    Node,
+    Pod,
+    #[default]
+    Monitor,
+    Test,
+    Step,
+    Trace,
+    TraceStep,
+    Sync,
+    CacheSync,
+}
+
+impl IntervalKind {
+    /// The kinds that only one source can report, and that therefore need no merging.
+    pub(crate) const SINGLE_SOURCE: [IntervalKind; 4] = [Self::Trace, Self::TraceStep, Self::Sync, Self::CacheSync];
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Operator => "operator",
+            Self::Disruption => "disruption",
+            Self::Alert => "alert",
+            Self::Node => "node",
+            Self::Pod => "pod",
+            Self::Monitor => "monitor",
+            Self::Test => "test",
+            Self::Step => "step",
+            Self::Trace => "trace",
+            Self::TraceStep => "trace_step",
+            Self::Sync => "sync",
+            Self::CacheSync => "cache_sync",
+        }
+    }
+}
+
+/// A row of `intervals`, less its run and source.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Interval {
+    pub(crate) position: Position,
+    pub(crate) kind: IntervalKind,
+    pub(crate) name: Option<String>,
+    pub(crate) start_ts: Option<Micros>,
+    pub(crate) end_ts: Option<Micros>,
+    pub(crate) ts_inferred: bool,
+    pub(crate) duration_s: Option<f64>,
+    pub(crate) level: Option<Level>,
+    pub(crate) subject: Subject<'static>,
+    pub(crate) node: Option<String>,
+    pub(crate) locator: Option<String>,
+    pub(crate) reason: Option<String>,
+    pub(crate) message: Option<String>,
+    pub(crate) attrs: Attrs,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Framework {
+    #[default]
+    Go,
+    Junit,
+    Ginkgo,
+    OpenshiftTests,
+}
+
+impl Framework {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Go => "go",
+            Self::Junit => "junit",
+            Self::Ginkgo => "ginkgo",
+            Self::OpenshiftTests => "openshift_tests",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    Passed,
+    Failed,
+    Skipped,
+    #[default]
+    Incomplete,
+}
+
+impl Status {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+            Self::Incomplete => "incomplete",
+        }
+    }
+}
+
+/// A row of `test_results`, less its run and source.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TestResult {
+    pub(crate) position: Position,
+    pub(crate) framework: Framework,
+    pub(crate) suite: String,
+    pub(crate) classname: String,
+    pub(crate) name: String,
+    pub(crate) status: Status,
+    /// Numbered when the run's reports are merged.
+    pub(crate) attempt: u32,
+    pub(crate) start_ts: Option<Micros>,
+    pub(crate) end_ts: Option<Micros>,
+    pub(crate) ts_inferred: bool,
+    pub(crate) duration_s: Option<f64>,
+    pub(crate) failure_message: Option<String>,
+    pub(crate) failure_location: Option<String>,
+    pub(crate) output: Option<String>,
+    pub(crate) attrs: Attrs,
+}
+
+/// A row of `test_suites`, less its run and source.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TestSuite {
+    pub(crate) framework: Framework,
+    pub(crate) name: String,
+    pub(crate) status: Status,
+    pub(crate) duration_s: Option<f64>,
+    pub(crate) failure_message: Option<String>,
+    pub(crate) attrs: Attrs,
+}

@@ -1,0 +1,191 @@
+//! What parsers produce. Nothing here knows of Arrow, files or clocks.
+
+mod attrs;
+mod facts;
+pub(crate) mod limits;
+mod run;
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use attrs::Attrs;
+pub(crate) use facts::{Framework, Interval, IntervalKind, Status, TestResult, TestSuite};
+pub(crate) use limits::Limit;
+pub(crate) use run::{RunFacts, SourceFacts, SourceStatus, YearSource};
+
+/// Microseconds since 1970, UTC.
+pub(crate) type Micros = i64;
+
+pub(crate) const SECOND: Micros = 1_000_000;
+
+pub(crate) fn to_micros(seconds: f64) -> Micros {
+    (seconds * 1e6).round() as Micros
+}
+
+pub(crate) fn to_seconds(micros: Micros) -> f64 {
+    micros as f64 / 1e6
+}
+
+/// Where a record starts in its decompressed file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Position {
+    pub(crate) line: u64,
+    pub(crate) byte_offset: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Level {
+    Debug,
+    Info,
+    Warning,
+    Error,
+    Fatal,
+}
+
+impl Level {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Level::Debug => "debug",
+            Level::Info => "info",
+            Level::Warning => "warning",
+            Level::Error => "error",
+            Level::Fatal => "fatal",
+        }
+    }
+
+    /// The level that a logger means by this word, in any case.
+    pub(crate) fn from_word(word: &str) -> Option<Level> {
+        let mut lower = [0; 9];
+        let lower = lower.get_mut(..word.len())?;
+        lower.copy_from_slice(word.as_bytes());
+        lower.make_ascii_lowercase();
+        match &*lower {
+            b"trace" | b"trac" | b"debug" | b"debu" | b"dbg" => Some(Level::Debug),
+            b"info" | b"notice" => Some(Level::Info),
+            b"warn" | b"warning" => Some(Level::Warning),
+            b"error" | b"erro" | b"err" => Some(Level::Error),
+            b"fatal" | b"fata" | b"panic" | b"pani" | b"dpanic" | b"crit" | b"critical" | b"emerg" => {
+                Some(Level::Fatal)
+            }
+            _ => None,
+        }
+    }
+
+    /// The level that klog, capnslog and the OpenShift monitor mean by this letter.
+    pub(crate) fn from_letter(letter: u8) -> Option<Level> {
+        match letter {
+            b'D' | b'T' => Some(Level::Debug),
+            b'I' | b'N' => Some(Level::Info),
+            b'W' => Some(Level::Warning),
+            b'E' => Some(Level::Error),
+            b'F' | b'C' => Some(Level::Fatal),
+            _ => None,
+        }
+    }
+}
+
+/// Text that is borrowed while a log is read, and owned when it comes back from storage.
+pub(crate) type Text<'a> = Option<Cow<'a, str>>;
+
+/// The text, unless it is empty: unknown is NULL, never `''`.
+pub(crate) fn known(text: &str) -> Text<'_> {
+    (!text.is_empty()).then_some(Cow::Borrowed(text))
+}
+
+/// A namespace, pod and container that belong together.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Subject<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) namespace: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) pod: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) container: Text<'a>,
+}
+
+impl Subject<'_> {
+    pub(crate) fn is_unknown(&self) -> bool {
+        self.namespace.is_none() && self.pod.is_none() && self.container.is_none()
+    }
+
+    pub(crate) fn borrowed(&self) -> Subject<'_> {
+        Subject {
+            namespace: self.namespace.as_deref().map(Cow::Borrowed),
+            pod: self.pod.as_deref().map(Cow::Borrowed),
+            container: self.container.as_deref().map(Cow::Borrowed),
+        }
+    }
+
+    pub(crate) fn owned(&self) -> Subject<'static> {
+        let own = |text: &Text<'_>| text.as_deref().map(|text| Cow::Owned(text.to_owned()));
+        Subject { namespace: own(&self.namespace), pod: own(&self.pod), container: own(&self.container) }
+    }
+}
+
+/// A row of `events`, less its run, source and `attrs`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Event<'a> {
+    pub(crate) position: Position,
+    pub(crate) ts: Option<Micros>,
+    pub(crate) ts_inferred: bool,
+    pub(crate) level: Option<Level>,
+    pub(crate) format: Cow<'a, str>,
+    pub(crate) writer: Subject<'a>,
+    pub(crate) caller: Text<'a>,
+    pub(crate) pid: Option<i64>,
+    pub(crate) subject: Subject<'a>,
+    pub(crate) node: Text<'a>,
+    pub(crate) locator: Text<'a>,
+    pub(crate) reason: Text<'a>,
+    pub(crate) duration_s: Option<f64>,
+    pub(crate) message: Text<'a>,
+}
+
+/// Takes what parsers find in one source.
+pub(crate) trait Sink {
+    fn event(&mut self, event: &Event<'_>, attrs: &Attrs);
+    fn interval(&mut self, interval: Interval);
+    fn test(&mut self, test: TestResult);
+    fn suite(&mut self, suite: TestSuite);
+    /// The source met a limit, which `sources.note` will name.
+    fn limit(&mut self, limit: Limit);
+}
+
+/// A sink that keeps everything, for tests.
+#[cfg(test)]
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Collected {
+    pub(crate) events: Vec<(Event<'static>, Attrs)>,
+    pub(crate) intervals: Vec<Interval>,
+    pub(crate) tests: Vec<TestResult>,
+    pub(crate) suites: Vec<TestSuite>,
+    pub(crate) limits: Vec<Limit>,
+}
+
+#[cfg(test)]
+impl Sink for Collected {
+    fn event(&mut self, event: &Event<'_>, attrs: &Attrs) {
+        let owned = serde_json::from_value(serde_json::to_value(event).unwrap()).unwrap();
+        self.events.push((owned, attrs.clone()));
+    }
+
+    fn interval(&mut self, interval: Interval) {
+        self.intervals.push(interval);
+    }
+
+    fn test(&mut self, test: TestResult) {
+        self.tests.push(test);
+    }
+
+    fn suite(&mut self, suite: TestSuite) {
+        self.suites.push(suite);
+    }
+
+    fn limit(&mut self, limit: Limit) {
+        self.limits.push(limit);
+    }
+}

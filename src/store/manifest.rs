@@ -1,0 +1,109 @@
+//! `manifest.json`: which runs a store holds, and which parts are live.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::schema::Table;
+
+pub(crate) const MANIFEST_FILE: &str = "manifest.json";
+pub(crate) const FORMAT_VERSION: u64 = 1;
+
+/// Stands for a run in the manifest, where thousands of names would otherwise repeat.
+pub(crate) type RunId = u32;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub(crate) format_version: u64,
+    /// Names the commit that wrote this manifest.
+    pub(crate) commit: String,
+    pub(crate) runs: BTreeMap<String, RunEntry>,
+    /// Reading a table's parts in this order gives its rows in file order.
+    pub(crate) parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RunEntry {
+    pub(crate) id: RunId,
+}
+
+/// One immutable Parquet file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Part {
+    pub(crate) table: Table,
+    pub(crate) file: String,
+    pub(crate) rows: u64,
+    pub(crate) bytes: u64,
+    pub(crate) runs: Vec<RunId>,
+}
+
+impl Part {
+    /// Its path inside the store, with `/` between the names.
+    pub(crate) fn path(&self) -> String {
+        format!("{}/{}", table_folder(self.table), self.file)
+    }
+}
+
+pub(crate) fn table_folder(table: Table) -> String {
+    if Table::PUBLIC.contains(&table) { table.name().to_owned() } else { format!("private/{}", table.name()) }
+}
+
+impl Manifest {
+    pub(crate) fn empty() -> Manifest {
+        Manifest { format_version: FORMAT_VERSION, commit: String::new(), runs: BTreeMap::new(), parts: Vec::new() }
+    }
+
+    /// Reads the manifest of the store called `store` in messages.
+    pub(crate) fn parse(json: &[u8], store: &str) -> Result<Manifest> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u64,
+        }
+        let damaged = || {
+            format!(
+                "{store}/{MANIFEST_FILE} is damaged, or not logquet's (`logquet verify --repair` rebuilds a store's manifest)"
+            )
+        };
+        let parsed = serde_json::from_slice::<Manifest>(json);
+        let version = match &parsed {
+            Ok(manifest) => manifest.format_version,
+            Err(_) => serde_json::from_slice::<Versioned>(json).with_context(damaged)?.format_version,
+        };
+        if version > FORMAT_VERSION {
+            bail!(NewerFormat { store: store.to_owned(), version });
+        }
+        let manifest = parsed.with_context(damaged)?;
+        if manifest.parts.iter().any(|part| part.file.contains(['/', '\\']) || !part.file.ends_with(".parquet")) {
+            bail!(damaged());
+        }
+        Ok(manifest)
+    }
+
+    /// The parts of a table, in file order; with `run`, only those that hold rows of it.
+    pub(crate) fn parts_of(&self, table: Table, run: Option<&str>) -> impl Iterator<Item = &Part> {
+        let wanted = run.map(|name| self.runs.get(name).map(|entry| entry.id));
+        self.parts.iter().filter(move |part| {
+            part.table == table && wanted.is_none_or(|id| id.is_some_and(|id| part.runs.contains(&id)))
+        })
+    }
+}
+
+/// A store that a later release wrote. Nothing may touch it, not even a repair.
+#[derive(Debug)]
+pub(crate) struct NewerFormat {
+    store: String,
+    version: u64,
+}
+
+impl std::fmt::Display for NewerFormat {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let NewerFormat { store, version } = self;
+        write!(
+            formatter,
+            "the store {store} has format version {version}, and this logquet reads up to {FORMAT_VERSION}: upgrade logquet"
+        )
+    }
+}
+
+impl std::error::Error for NewerFormat {}

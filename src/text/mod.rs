@@ -1,0 +1,36 @@
+//! Small scanners that several formats share.
+
+pub(crate) mod duration;
+pub(crate) mod quote;
+pub(crate) mod time;
+
+/// The number that these ASCII digits spell; `None` if there are none, too many, or anything else.
+#[inline]
+pub(crate) fn number(digits: &[u8]) -> Option<i64> {
+    if digits.is_empty() || digits.len() > 18 {
+        return None;
+    }
+    digits.iter().try_fold(0, |sum, byte| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0')))
+}
+
+/// How many bytes at the start of `bytes` are `wanted`.
+#[inline]
+pub(crate) fn leading(bytes: &[u8], wanted: impl Fn(u8) -> bool) -> usize {
+    bytes.iter().position(|&byte| !wanted(byte)).unwrap_or(bytes.len())
+}
+
+/// The text up to the first blank, and the text after the blanks that follow it.
+pub(crate) fn split_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_at(leading(text.as_bytes(), |byte| !is_blank(byte)));
+    (word, skip_blanks(rest))
+}
+
+#[inline]
+pub(crate) fn skip_blanks(text: &str) -> &str {
+    &text[leading(text.as_bytes(), is_blank)..]
+}
+
+#[inline]
+pub(crate) fn is_blank(byte: u8) -> bool {
+    byte == b' ' || byte == b'\t'
+}

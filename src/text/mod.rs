@@ -1,6 +1,9 @@
 //! Small scanners that several formats share.
 
+pub(crate) mod decode;
 pub(crate) mod duration;
+pub(crate) mod lines;
+pub(crate) mod pairs;
 pub(crate) mod quote;
 pub(crate) mod time;
 

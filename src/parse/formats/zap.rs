@@ -1,0 +1,64 @@
+//! zap's console: time, level, logger, caller, message and JSON fields, with tabs between them.
+
+use super::{Format, json, plain};
+use crate::model::Level;
+use crate::parse::kubernetes;
+use crate::parse::record::Record;
+use crate::text::time::{Stamp, dated, from_epoch};
+
+pub(super) static FORMAT: Format = Format {
+    start,
+    continues,
+    complete: kubernetes::read_conventions,
+    #[cfg(test)]
+    samples: &[
+        ("2024-03-09T10:00:00.000Z\tINFO\tbakery.oven\toven/fire.go:7\tlit\t{\"pod\": \"a/b\"}", "zap"),
+        ("1.7099784e+09\tERROR\tout of wood", "zap"),
+    ],
+};
+
+fn start(line: &str, record: &mut Record) -> bool {
+    read(line, record).is_some()
+}
+
+fn read(line: &str, record: &mut Record) -> Option<()> {
+    let (time, rest) = line.split_once('\t').filter(|_| line.as_bytes()[0].is_ascii_digit())?;
+    let (level, mut rest) = rest.split_once('\t')?;
+    record.level = Some(Level::from_word(level)?);
+    record.stamp = Some(dated(time).map(|(stamp, _)| stamp).or_else(|| Some(Stamp::Exact(from_epoch(time.parse().ok()?)?)))?);
+    record.format = "zap".into();
+    let mut logger = None;
+    while let Some((cell, after)) = rest.split_once('\t').filter(|(cell, after)| !cell.contains(' ') && !after.starts_with('{')) {
+        if record.caller.is_empty() && plain::is_caller(cell) {
+            record.caller.push_str(cell);
+        } else if record.caller.is_empty() && logger.is_none() {
+            logger = Some(cell);
+        } else {
+            break;
+        }
+        rest = after;
+    }
+    record.message.push_str(rest);
+    let (bare, fields) = rest.find("\t{").map_or((rest, ""), |at| (&rest[..at], &rest[at + 1..]));
+    record.attrs.insert("msg", bare);
+    record.attrs.extend(logger.map(|logger| ("logger", logger)));
+    record.attrs.extend(json::fields(fields).iter().flatten().map(|(key, value)| (key, json::text(value))));
+    Some(())
+}
+
+/// An error's stack: a function on one line, its file indented on the next.
+fn continues(_message: &str, line: &str) -> bool {
+    line.starts_with([' ', '\t']) || (line.contains('.') && !line.contains(' '))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells() {
+        let record = super::super::read_line(&FORMAT, FORMAT.samples[0].0).unwrap();
+        assert_eq!((record.caller.as_str(), record.about.pod.as_str()), ("oven/fire.go:7", "b"));
+        assert_eq!(record.attrs.iter().collect::<Vec<_>>(), [("msg", "lit"), ("logger", "bakery.oven"), ("pod", "a/b")]);
+    }
+}

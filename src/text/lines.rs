@@ -1,0 +1,228 @@
+//! Cuts a stream into clean lines that know where they came from.
+
+use std::cell::Cell;
+use std::io::{self, Read};
+
+use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr, memrchr2};
+
+use super::decode::{Encoding, whole_characters};
+use super::leading;
+use crate::model::Position;
+use crate::model::limits::MAX_RECORD_BYTES;
+
+/// Small enough to stay in the processor's cache between the scans of one block.
+const BLOCK_BYTES: usize = 128 << 10;
+
+/// A line without its line end, colour codes, NUL holes and no-break spaces.
+pub(crate) struct Line<'a> {
+    pub(crate) text: &'a str,
+    /// The line is past the size limit: this is only its next stretch.
+    pub(crate) goes_on: bool,
+    start: Position,
+    raw: &'a [u8],
+    /// Pairs of an index in `text` and its index in `raw`, wherever cleaning moved the text.
+    moves: &'a [(usize, usize)],
+    encoding: Encoding,
+    /// The last index in `raw` that was asked for, and its width, so that many questions cost one scan.
+    measured: Cell<(usize, u64)>,
+}
+
+impl<'a> Line<'a> {
+    /// A line that needs no cleaning.
+    #[inline]
+    pub(crate) fn plain(text: &'a str, start: Position) -> Line<'a> {
+        Line { text, goes_on: false, start, raw: text.as_bytes(), moves: &[], encoding: Encoding::Utf8, measured: Cell::default() }
+    }
+
+    /// Where in the file `text[index..]` starts.
+    #[inline]
+    pub(crate) fn position(&self, index: usize) -> Position {
+        if index == 0 {
+            return self.start;
+        }
+        let index = self.raw_index(index);
+        let (from, width) = Some(self.measured.get()).filter(|(from, _)| *from <= index).unwrap_or_default();
+        let width = width + self.encoding.width(&self.raw[from..index]);
+        self.measured.set((index, width));
+        Position { line: self.start.line, byte_offset: self.start.byte_offset + width }
+    }
+
+    fn raw_index(&self, index: usize) -> usize {
+        let (clean, raw) = self.moves[..self.moves.partition_point(|(clean, _)| *clean <= index)].last().copied().unwrap_or_default();
+        (raw + index - clean).min(self.raw.len())
+    }
+}
+
+/// Takes lines.
+pub(crate) trait LineSink {
+    /// Returns how much of `line.text` it took. Of a line that goes on, the rest comes again with more behind it.
+    fn line(&mut self, line: &Line<'_>) -> usize;
+}
+
+pub(crate) struct LineReader {
+    encoding: Encoding,
+    /// Lone CRs end lines, as in files from old Macs. Elsewhere they belong to progress bars, and line numbers ignore them.
+    cr_ends_lines: bool,
+    position: Position,
+    clean: String,
+    moves: Vec<(usize, usize)>,
+}
+
+impl LineReader {
+    /// A reader for a file that starts with `head`, after `skipped` bytes of byte-order mark.
+    pub(crate) fn new(head: &[u8], encoding: Encoding, skipped: usize) -> LineReader {
+        let sample = &head[..head.len().min(BLOCK_BYTES)];
+        let cr_ends_lines = memchr_iter(b'\r', sample).count() > 2 * memchr_iter(b'\n', sample).count();
+        let position = Position { line: 1, byte_offset: skipped as u64 };
+        LineReader { encoding, cr_ends_lines, position, clean: String::new(), moves: Vec::new() }
+    }
+
+    /// Reads what `buffer` holds and then `rest`. Lines before a failed read are delivered too.
+    pub(crate) fn read(mut self, buffer: &mut Vec<u8>, mut rest: impl Read, sink: &mut impl LineSink) -> io::Result<()> {
+        loop {
+            let taken = self.take_lines(buffer, sink);
+            buffer.drain(..taken);
+            // A long line doubles the read, which keeps the time to find its end linear.
+            let wanted = buffer.len().clamp(BLOCK_BYTES, MAX_RECORD_BYTES);
+            match rest.by_ref().take(wanted as u64).read_to_end(buffer) {
+                Ok(1..) => {}
+                ended => {
+                    let taken = self.take_lines(buffer, sink);
+                    self.deliver(&buffer[taken..], sink);
+                    return ended.map(drop);
+                }
+            }
+        }
+    }
+
+    /// Delivers the finished lines of `bytes`, and what is too long to wait for; returns their length.
+    fn take_lines(&mut self, bytes: &[u8], sink: &mut impl LineSink) -> usize {
+        let mut taken = 0;
+        loop {
+            let rest = &bytes[taken..];
+            let block = self.last_line_end(rest, BLOCK_BYTES).or_else(|| self.last_line_end(rest, MAX_RECORD_BYTES));
+            taken += match block {
+                Some(length) => self.deliver(&rest[..length], sink),
+                None if rest.len() > MAX_RECORD_BYTES => self.deliver_dirty(&rest[..whole_characters(&rest[..MAX_RECORD_BYTES])], true, sink),
+                None => return taken,
+            };
+        }
+    }
+
+    fn last_line_end(&self, bytes: &[u8], within: usize) -> Option<usize> {
+        if !self.cr_ends_lines {
+            return memrchr(b'\n', &bytes[..bytes.len().min(within)]).map(|at| at + 1);
+        }
+        // The last byte is left out: a CR there may have its LF still to come.
+        let at = memrchr2(b'\n', b'\r', &bytes[..bytes.len().saturating_sub(1).min(within)])?;
+        Some(at + if bytes[at..].starts_with(b"\r\n") { 2 } else { 1 })
+    }
+
+    fn deliver(&mut self, block: &[u8], sink: &mut impl LineSink) -> usize {
+        let clean = self.clean_text(block);
+        let mut start = 0;
+        while start < block.len() {
+            let rest = &block[start..];
+            let found = if self.cr_ends_lines { memchr2(b'\n', b'\r', rest) } else { memchr(b'\n', rest) };
+            let mut length = found.unwrap_or(rest.len());
+            let whole = found.map_or(length, |at| at + if rest[at..].starts_with(b"\r\n") { 2 } else { 1 });
+            while length > 0 && rest[length - 1] == b'\r' {
+                length -= 1;
+            }
+            let line_start = self.position;
+            match clean.map(|text| &text[start..start + length]).or_else(|| self.clean_text(&rest[..length])) {
+                Some(text) => sink.line(&Line::plain(text, line_start)),
+                None => self.deliver_dirty(&rest[..length], false, sink),
+            };
+            self.position = Position { line: line_start.line + 1, byte_offset: line_start.byte_offset + self.encoding.width(&rest[..whole]) };
+            start += whole;
+        }
+        block.len()
+    }
+
+    #[inline]
+    fn clean_text<'a>(&self, bytes: &'a [u8]) -> Option<&'a str> {
+        let is_dirt = |at: usize| bytes[at] != 0xC2 || bytes.get(at + 1) == Some(&0xA0);
+        let dirty = self.encoding != Encoding::Utf8 || memchr::memchr3_iter(0, 0x1B, 0xC2, bytes).any(is_dirt);
+        if dirty { None } else { simdutf8::basic::from_utf8(bytes).ok() }
+    }
+
+    fn deliver_dirty(&mut self, raw: &[u8], goes_on: bool, sink: &mut impl LineSink) -> usize {
+        self.wash(raw);
+        let line = Line { goes_on, raw, moves: &self.moves, encoding: self.encoding, ..Line::plain(&self.clean, self.position) };
+        let taken = match sink.line(&line) {
+            some if some > 0 && some < line.text.len() => line.raw_index(some),
+            _ => raw.len(),
+        };
+        self.position.byte_offset += self.encoding.width(&raw[..taken]);
+        taken
+    }
+
+    fn wash(&mut self, raw: &[u8]) {
+        self.clean.clear();
+        self.moves.clear();
+        let mut at = 0;
+        for chunk in raw.utf8_chunks() {
+            let mut text = chunk.valid();
+            while let Some(found) = memchr3(0, 0x1B, 0xC2, text.as_bytes()) {
+                let (length, instead) = match &text.as_bytes()[found..] {
+                    hole @ [0, ..] => (leading(hole, |byte| byte == 0), if at + found == 0 { "" } else { " " }),
+                    [0xC2, 0xA0, ..] => (2, " "),
+                    [0xC2, ..] => (2, &text[found..found + 2]),
+                    escape => colour_code(escape).map_or((1, "\x1b"), |length| (length, "")),
+                };
+                self.clean.push_str(&text[..found]);
+                self.clean.push_str(instead);
+                text = &text[found + length..];
+                at += found + length;
+                self.moves.push((self.clean.len(), at));
+            }
+            self.clean.push_str(text);
+            self.clean.extend(chunk.invalid().iter().copied().map(char::from));
+            at += text.len() + chunk.invalid().len();
+            self.moves.push((self.clean.len(), at));
+        }
+    }
+}
+
+/// The length of the terminal code for colours or the cursor at the start of `bytes`. Codes that carry text stay.
+fn colour_code(bytes: &[u8]) -> Option<usize> {
+    match bytes {
+        [0x1B, b'(', b'B', ..] => Some(3),
+        [0x1B, b'[', rest @ ..] => {
+            let parameters = leading(rest, |byte| (0x30..0x40).contains(&byte));
+            rest.get(parameters).is_some_and(u8::is_ascii_alphabetic).then_some(parameters + 3)
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl LineSink for Vec<(u64, u64, String)> {
+        fn line(&mut self, line: &Line<'_>) -> usize {
+            let Position { line: number, byte_offset } = line.position(line.text.find('*').unwrap_or(0));
+            self.push((number, byte_offset, line.text.to_owned()));
+            line.text.len()
+        }
+    }
+
+    #[test]
+    fn lines_and_where_their_marks_lie() {
+        type Expected<'a> = &'a [(u64, u64, &'a str)];
+        let cases: [(&[u8], Expected); 5] = [
+            (b"a\r\n\n*b", &[(1, 0, "a"), (2, 3, ""), (3, 4, "*b")]),
+            (b"a\rb\rc\r", &[(1, 0, "a"), (2, 2, "b"), (3, 4, "c")]),
+            (b"\x1b[1;31mred\x1b[0m\xc2\xa0*\xc2\xb5\n", &[(1, 16, "red *µ")]),
+            (b"\0\0\0a\0\0*b\n", &[(1, 6, "a *b")]),
+            (b"caf\xe9 *\n", &[(1, 5, "café *")]),
+        ];
+        for (bytes, expected) in cases {
+            let mut lines = Vec::new();
+            LineReader::new(bytes, Encoding::Utf8, 0).read(&mut Vec::new(), bytes, &mut lines).unwrap();
+            assert_eq!(lines.iter().map(|(line, offset, text)| (*line, *offset, text.as_str())).collect::<Vec<_>>(), expected);
+        }
+    }
+}

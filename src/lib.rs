@@ -2,6 +2,8 @@
 
 mod ingest;
 
+mod merge;
+
 mod model;
 
 mod parse;

@@ -94,6 +94,10 @@ pub(crate) fn known(text: &str) -> Text<'_> {
     (!text.is_empty()).then_some(Cow::Borrowed(text))
 }
 
+fn own(text: &Text<'_>) -> Text<'static> {
+    text.as_deref().map(|text| Cow::Owned(text.to_owned()))
+}
+
 /// A namespace, pod and container that belong together.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -120,7 +124,6 @@ impl Subject<'_> {
     }
 
     pub(crate) fn owned(&self) -> Subject<'static> {
-        let own = |text: &Text<'_>| text.as_deref().map(|text| Cow::Owned(text.to_owned()));
         Subject { namespace: own(&self.namespace), pod: own(&self.pod), container: own(&self.container) }
     }
 }
@@ -145,9 +148,34 @@ pub(crate) struct Event<'a> {
     pub(crate) message: Text<'a>,
 }
 
+impl Event<'_> {
+    pub(crate) fn owned(&self) -> Event<'static> {
+        Event {
+            format: Cow::Owned(self.format.to_string()),
+            writer: self.writer.owned(),
+            caller: own(&self.caller),
+            subject: self.subject.owned(),
+            node: own(&self.node),
+            locator: own(&self.locator),
+            reason: own(&self.reason),
+            message: own(&self.message),
+            position: self.position,
+            ts: self.ts,
+            ts_inferred: self.ts_inferred,
+            level: self.level,
+            pid: self.pid,
+            duration_s: self.duration_s,
+        }
+    }
+}
+
 /// Takes what parsers find in one source.
 pub(crate) trait Sink {
     fn event(&mut self, event: &Event<'_>, attrs: &Attrs);
+    /// An event that other sources of the run may report too.
+    fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs) {
+        self.event(event, attrs);
+    }
     fn interval(&mut self, interval: Interval);
     fn test(&mut self, test: TestResult);
     fn suite(&mut self, suite: TestSuite);
@@ -169,8 +197,7 @@ pub(crate) struct Collected {
 #[cfg(test)]
 impl Sink for Collected {
     fn event(&mut self, event: &Event<'_>, attrs: &Attrs) {
-        let owned = serde_json::from_value(serde_json::to_value(event).unwrap()).unwrap();
-        self.events.push((owned, attrs.clone()));
+        self.events.push((event.owned(), attrs.clone()));
     }
 
     fn interval(&mut self, interval: Interval) {

@@ -1,0 +1,150 @@
+//! The report as one page that needs no network. The findings are plain HTML; a script draws the timeline.
+
+use super::Report;
+use super::outline::{Dig, Entry, Heading, Section, Tone};
+use super::text::{safe, shorten};
+use super::timeline::Timeline;
+
+const PAGE: &str = include_str!("page/page.html");
+const TIMELINE: &str = include_str!("page/timeline.html");
+const STYLE: &str = include_str!("page/style.css");
+const SCRIPT: &str = concat!(include_str!("page/chart.js"), include_str!("page/controls.js"));
+
+const LONGEST_TEXT: usize = 600;
+const LONGEST_QUOTE: usize = 4000;
+
+impl Report {
+    /// `command_suffix` is what the user gave to name the logs, quoted for a shell.
+    pub(crate) fn html(&self, command_suffix: &str) -> String {
+        let column = |aside: bool| -> String {
+            let sections = self.sections.iter().filter(|section| section.aside == aside);
+            let html: String = sections.map(|it| section(it, command_suffix)).collect();
+            enclose(r#"<div class="column">"#, &html, "</div>")
+        };
+        let caveats: String = self.caveats.iter().map(|caveat| format!("<li>{}</li>", escape(caveat))).collect();
+        fill(
+            PAGE,
+            &[
+                ("title", &escape(&self.heading.run)),
+                ("style", STYLE),
+                ("heading", &heading(&self.heading)),
+                ("caveats", &enclose(r#"<ul class="caveats">"#, &caveats, "</ul>")),
+                ("timeline", &self.timeline.as_ref().map(|it| timeline(it, command_suffix)).unwrap_or_default()),
+                ("findings", &(column(false) + &column(true))),
+                ("version", env!("CARGO_PKG_VERSION")),
+            ],
+        )
+    }
+}
+
+/// Replaces each `{{name}}` in one pass, so that a value which looks like one stays as it is.
+fn fill(template: &str, values: &[(&str, &str)]) -> String {
+    let mut pieces = template.split("{{");
+    let mut page = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (name, rest) = piece.split_once("}}").expect("the template closes its braces");
+        page += values.iter().find(|(known, _)| *known == name).expect("a value for each name in the template").1;
+        page += rest;
+    }
+    page
+}
+
+fn escape(text: &str) -> String {
+    escape_at_most(text, usize::MAX)
+}
+
+fn escape_at_most(text: &str, limit: usize) -> String {
+    shorten(safe(text), limit).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+/// Nothing, if there is nothing inside.
+fn enclose(open: &str, inside: &str, close: &str) -> String {
+    if inside.is_empty() { String::new() } else { format!("{open}{inside}{close}\n") }
+}
+
+fn class(tone: Tone) -> &'static str {
+    ["plain", "good", "warning", "bad"][tone as usize]
+}
+
+fn heading(heading: &Heading) -> String {
+    let result = heading.result.as_deref().unwrap_or_default();
+    let badge = enclose(&format!(r#"<span class="badge {}">"#, class(heading.tone)), &escape(result), "</span>");
+    let web_address = heading.url.iter().filter(|url| url.starts_with("https://") || url.starts_with("http://"));
+    let link = web_address.map(|url| format!(r#"<a href="{}" rel="noreferrer">Job page</a>"#, escape(url)));
+    let facts: Vec<String> = heading.facts.iter().map(|fact| escape(fact)).chain(link).collect();
+    let count = |&(count, noun, tone): &(u64, &str, Tone)| {
+        let tone = if count == 0 { Tone::Plain } else { tone };
+        format!(r#"<li class="{}"><b>{count}</b> {noun}</li>"#, class(tone))
+    };
+    format!(
+        r#"<div><h1>{badge}{}</h1><p>{}</p>{}</div><ul class="counts">{}</ul>"#,
+        escape(&heading.run),
+        facts.join(" · "),
+        enclose("<p>", &escape(heading.choice.as_deref().unwrap_or_default()), "</p>"),
+        heading.counts.iter().map(count).collect::<String>(),
+    )
+}
+
+fn timeline(timeline: &Timeline, command_suffix: &str) -> String {
+    // With no `<` in it, nothing in the data can end its element or open a comment.
+    let data = timeline.data().to_string().replace('<', r"\u003c");
+    fill(
+        TIMELINE,
+        &[
+            ("omissions", &enclose("Not drawn: ", &escape(&timeline.omissions.join("; ")), ".")),
+            ("command", &command(&timeline.dig, command_suffix)),
+            ("data", &data),
+            ("script", SCRIPT),
+        ],
+    )
+}
+
+fn command(dig: &Dig, command_suffix: &str) -> String {
+    format!(r#"<code class="command">{}</code>"#, escape(&dig.command(command_suffix)))
+}
+
+fn section(section: &Section, command_suffix: &str) -> String {
+    let shown = section.entries.len();
+    let part = if shown < section.total { format!("the first {shown} of {}", section.total) } else { String::new() };
+    format!(
+        "<section><h2>{} {}</h2>\n<ul class=\"entries{}\">{}</ul>{}</section>\n",
+        escape(&section.title),
+        enclose("<small>", &part, "</small>"),
+        if section.aside { " brief" } else { "" },
+        section.entries.iter().map(|it| entry(it, command_suffix)).collect::<String>(),
+        command(&section.dig, command_suffix),
+    )
+}
+
+fn entry(entry: &Entry, command_suffix: &str) -> String {
+    let text = escape_at_most(&entry.text, LONGEST_TEXT);
+    let title = match entry.span {
+        Some((start, end)) => format!(
+            r#"<button class="text" data-start="{}" data-end="{}" title="Show what overlapped it">{text}</button>"#,
+            start.0, end.0
+        ),
+        None => format!(r#"<span class="text">{text}</span>"#),
+    };
+    let quote = escape_at_most(entry.quote.as_deref().unwrap_or_default().trim_end(), LONGEST_QUOTE);
+    let during: String = entry.during.iter().map(|it| self::entry(it, command_suffix)).collect();
+    let dig = entry.dig.as_ref().filter(|_| !during.is_empty());
+    format!(
+        "<li><span class=\"tag {}\">{}</span><div>{title}{}{}{}{}</div></li>\n",
+        class(entry.tone),
+        escape(&entry.tag),
+        enclose(r#"<p class="remark">"#, &escape(&entry.remark), "</p>"),
+        enclose("<pre>", &quote, "</pre>"),
+        enclose(r#"<h3>During this test</h3><ul class="entries brief during">"#, &during, "</ul>"),
+        dig.map(|dig| command(dig, command_suffix)).unwrap_or_default(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_never_read_as_template() {
+        assert_eq!(fill("{{a}}, {{b}}.", &[("a", "{{b}}"), ("b", "2")]), "{{b}}, 2.");
+    }
+}

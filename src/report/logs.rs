@@ -1,0 +1,148 @@
+//! What the run logged: its new or most frequent errors, and signs of trouble in the cluster.
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::ask::Asker;
+use super::outline::{Dig, Entry, Section, Tone};
+use super::run::Run;
+use super::secrets;
+use super::text::{Lasting, Time};
+
+const MOST_PATTERNS: usize = 25;
+const MOST_IN_A_LIST: usize = 6;
+
+/// A saved query, the tone of its findings, and the columns and rows of it that make a `Tally`.
+const SYMPTOMS: [(&str, Tone, &str); 7] = [
+    (
+        "disruptions",
+        Tone::Bad,
+        "concat(backend, ' (' || connection || ')') AS label, outages AS count, total_s AS seconds FROM saved",
+    ),
+    (
+        "degraded-operators",
+        Tone::Bad,
+        "concat(operator, CASE condition WHEN 'Available' THEN ' unavailable' ELSE ' degraded' END) AS label,
+         spans AS count, total_s AS seconds FROM saved",
+    ),
+    (
+        "crashes",
+        Tone::Bad,
+        "concat(kind, ' in ' || subject) AS label, count(*) AS count, NULL AS seconds FROM saved GROUP BY 1",
+    ),
+    (
+        "container-exits",
+        Tone::Warning,
+        "concat(namespace || '/', container, ' code ', code) AS label, exits AS count, NULL AS seconds FROM saved WHERE code <> 0",
+    ),
+    (
+        "alerts",
+        Tone::Warning,
+        "alert AS label, sum(spans) AS count, sum(total_s) AS seconds FROM saved WHERE state = 'firing' GROUP BY 1",
+    ),
+    (
+        "webhook-failures",
+        Tone::Warning,
+        "webhook AS label, coalesce(failed_calls, 1) AS count, NULL AS seconds FROM saved",
+    ),
+    (
+        "slow-traces",
+        Tone::Warning,
+        "concat(name, ' (' || slowest_step || ')') AS label, count(*) AS count, sum(duration_s) AS seconds FROM saved GROUP BY 1",
+    ),
+];
+
+/// A row of the saved query `new-patterns` or `top-errors`.
+#[derive(Debug, Deserialize)]
+pub(super) struct Pattern {
+    pub(super) records: u64,
+    pub(super) level: Option<String>,
+    pub(super) pattern: Option<String>,
+    first_ts: Option<Time>,
+    last_ts: Option<Time>,
+    example: Option<String>,
+}
+
+impl Pattern {
+    pub(super) fn entry(&self, run: &Run) -> Entry {
+        let example = self.example.as_deref().unwrap_or("(no message)");
+        // A pattern may keep pieces of a credential that no longer have its shape.
+        let plain = self.records > 1 && secrets::mask(example) == example;
+        let (first, last) = (self.first_ts.map(|ts| run.clock(ts, false)), self.last_ts.map(|ts| run.clock(ts, false)));
+        Entry {
+            tag: format!("{}×", self.records),
+            tone: if self.level.as_deref() == Some("warning") { Tone::Warning } else { Tone::Bad },
+            text: self.pattern.as_deref().filter(|_| plain).unwrap_or(example).to_owned(),
+            remark: match (first, last) {
+                (Some(first), Some(last)) if first != last => format!("{first} to {last}"),
+                (first, _) => first.unwrap_or_default(),
+            },
+            ..Entry::default()
+        }
+    }
+}
+
+/// Something that happened `count` times, for `seconds` in all.
+#[derive(Debug, Deserialize)]
+pub(super) struct Tally {
+    label: Option<String>,
+    count: u64,
+    seconds: Option<f64>,
+}
+
+/// `a 2× 52s, b 3s`.
+pub(super) fn list<'a>(tallies: impl ExactSizeIterator<Item = &'a Tally>) -> String {
+    let more = tallies.len().saturating_sub(MOST_IN_A_LIST);
+    let word = |tally: &Tally| {
+        let count = (tally.count > 1).then(|| format!("{}×", tally.count));
+        let parts = [tally.label.clone(), count, tally.seconds.map(|seconds| Lasting(seconds).to_string())];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    };
+    let words = tallies.take(MOST_IN_A_LIST).map(word).chain((more > 0).then(|| format!("and {more} more")));
+    words.collect::<Vec<_>>().join(", ")
+}
+
+/// Needs every run in sight.
+pub(super) async fn new_patterns(ask: &Asker<'_>, run: &Run) -> Result<Vec<Pattern>> {
+    if run.baseline_runs == 0 { Ok(Vec::new()) } else { ask.saved("new-patterns", &[("run", &run.name)]).await }
+}
+
+/// The patterns that the baseline never logged, else the top errors.
+pub(super) async fn patterns(ask: &Asker<'_>, run: &Run, new: &[Pattern]) -> Result<Section> {
+    let section = |title, patterns: &[Pattern], dig| Section {
+        title,
+        entries: patterns.iter().take(MOST_PATTERNS).map(|pattern| pattern.entry(run)).collect(),
+        total: patterns.len(),
+        on_screen: 5,
+        aside: true,
+        dig,
+    };
+    Ok(if new.is_empty() {
+        section("Top errors".to_owned(), &ask.saved("top-errors", &[]).await?, run.dig("top-errors"))
+    } else {
+        let title = format!("Logged here, and never in {}", run.baseline());
+        section(title, new, Dig::new("new-patterns").with("run", &run.name))
+    })
+}
+
+/// One entry for each saved query that finds trouble, tagged with its name.
+pub(super) async fn symptoms(ask: &Asker<'_>, run: &Run) -> Result<Section> {
+    let mut entries = Vec::new();
+    let mut first = None;
+    for (query, tone, select) in SYMPTOMS {
+        let select = format!("SELECT {select} ORDER BY 3 DESC NULLS FIRST, 2 DESC, 1");
+        let tallies: Vec<Tally> = ask.over(query, &[], &select).await?;
+        if !tallies.is_empty() {
+            first.get_or_insert(query);
+            entries.push(Entry { tag: query.to_owned(), tone, text: list(tallies.iter()), ..Entry::default() });
+        }
+    }
+    Ok(Section {
+        title: "Over the whole run, by saved query".to_owned(),
+        total: entries.len(),
+        on_screen: entries.len(),
+        entries,
+        aside: true,
+        dig: run.dig(first.unwrap_or_default()),
+    })
+}

@@ -1,0 +1,263 @@
+//! The report on about one screen.
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::Report;
+use super::outline::{Dig, Entry, Heading, Section, Tone};
+use super::text::safe;
+use super::timeline::{LANES, Timeline};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const PLAIN: Style = Style::new();
+
+/// For how many failures there is room to say what overlapped them, and in how many lines.
+const FAILURES_EXPLAINED: usize = 2;
+const LINES_DURING: usize = 6;
+
+impl Report {
+    /// `command_suffix` is what the user gave to name the logs, quoted for a shell.
+    pub(crate) fn terminal(&self, width: usize, colour: bool, command_suffix: &str) -> String {
+        let mut screen = Screen { text: String::new(), width: width.max(40), colour, command_suffix };
+        screen.heading(&self.heading);
+        for section in &self.sections {
+            screen.section(section);
+        }
+        if let Some(timeline) = &self.timeline {
+            screen.timeline(timeline);
+        }
+        if !self.caveats.is_empty() {
+            screen.text.push('\n');
+        }
+        for caveat in &self.caveats {
+            screen.wrapped(0, PLAIN, caveat, 3);
+        }
+        screen.text
+    }
+}
+
+struct Screen<'a> {
+    text: String,
+    width: usize,
+    colour: bool,
+    command_suffix: &'a str,
+}
+
+impl Screen<'_> {
+    fn put(&mut self, style: Style, text: &str) {
+        let style = if self.colour { style } else { PLAIN };
+        self.text += &format!("{style}{text}{style:#}");
+    }
+
+    /// Goes on from column `indent` for at most `most_lines`, and ends the line.
+    fn flow(&mut self, indent: usize, style: Style, text: &str, most_lines: usize) {
+        let room = self.width.saturating_sub(indent).max(10);
+        for (number, line) in wrap(&one_line(text), room, most_lines).iter().enumerate() {
+            self.text += &" ".repeat(if number == 0 { 0 } else { indent });
+            self.put(style, line);
+            self.text.push('\n');
+        }
+    }
+
+    fn wrapped(&mut self, indent: usize, style: Style, text: &str, most_lines: usize) {
+        self.text += &" ".repeat(indent);
+        self.flow(indent, style, text, most_lines);
+    }
+
+    /// Never cut or wrapped, so that it can be copied.
+    fn command(&mut self, dig: &Dig) {
+        self.put(DIM, &format!("  $ {}", safe(&dig.command(self.command_suffix)).replace('\n', " ")));
+        self.text.push('\n');
+    }
+
+    fn heading(&mut self, heading: &Heading) {
+        let result = heading.result.as_ref().map(|result| format!("{} ", result.to_uppercase())).unwrap_or_default();
+        self.put(style(heading.tone).bold(), &safe(&result));
+        self.flow(result.width(), BOLD, &heading.run, 3);
+        let counts: Vec<String> = heading.counts.iter().map(|(count, noun, _)| format!("{count} {noun}")).collect();
+        let lines = [Some(heading.facts.join(" · ")), Some(counts.join(", ")), heading.choice.clone()];
+        for line in lines.iter().flatten().filter(|line| !line.is_empty()) {
+            self.wrapped(0, PLAIN, line, 3);
+        }
+    }
+
+    fn title(&mut self, title: &str, remark: &str) {
+        self.text.push('\n');
+        self.put(BOLD, title);
+        self.put(DIM, remark);
+        self.text.push('\n');
+    }
+
+    fn section(&mut self, section: &Section) {
+        let shown = &section.entries[..section.entries.len().min(section.on_screen)];
+        let part = if shown.len() < section.total {
+            format!(" ({} of {})", shown.len(), section.total)
+        } else {
+            String::new()
+        };
+        self.title(&section.title, &part);
+        let tag_width = widest_tag(shown);
+        let mut explained = 0;
+        for entry in shown {
+            self.entry(entry, tag_width, section.aside);
+            if !entry.during.is_empty() && explained < FAILURES_EXPLAINED {
+                explained += 1;
+                self.during(&entry.during);
+            }
+        }
+        let closer_look = shown.iter().filter(|entry| !entry.during.is_empty()).find_map(|entry| entry.dig.as_ref());
+        if closer_look.is_none() || shown.len() < section.total {
+            self.command(&section.dig);
+        }
+        if let Some(dig) = closer_look {
+            self.command(dig);
+        }
+    }
+
+    fn entry(&mut self, entry: &Entry, tag_width: usize, brief: bool) {
+        let indent = tag_width + 3;
+        let tag = &entry.tag;
+        let counts = tag.starts_with(|c: char| c.is_ascii_digit());
+        self.put(
+            style(entry.tone),
+            &if counts { format!("  {tag:>tag_width$} ") } else { format!("  {tag:tag_width$} ") },
+        );
+        if brief {
+            return self.flow(indent, PLAIN, &entry.text, if counts { 2 } else { 1 });
+        }
+        let text = one_line(&entry.text);
+        let quote = entry.quote.as_deref().filter(|_| entry.tag != "flaky");
+        if quote.is_none() && indent + text.width() + 2 + entry.remark.width() <= self.width {
+            self.put(BOLD, &format!("{text}  "));
+            return self.flow(0, DIM, &entry.remark, 1);
+        }
+        self.flow(indent, BOLD, &text, 3);
+        if let Some(quote) = quote {
+            self.wrapped(indent, PLAIN, quote, 3);
+        }
+        if !entry.remark.is_empty() {
+            self.wrapped(indent, DIM, &entry.remark, 2);
+        }
+    }
+
+    fn during(&mut self, entries: &[Entry]) {
+        let shown = &entries[..entries.len().min(LINES_DURING)];
+        let tag_width = widest_tag(shown);
+        for (number, entry) in shown.iter().enumerate() {
+            self.put(DIM, if number == 0 { "  during " } else { "         " });
+            self.put(style(entry.tone), &format!("{:tag_width$} ", entry.tag));
+            self.flow(tag_width + 10, PLAIN, &entry.text, 1);
+        }
+    }
+
+    fn timeline(&mut self, timeline: &Timeline) {
+        const LABEL: usize = 14;
+        let columns = self.width.min(160) - LABEL;
+        let (start, end) = timeline.view;
+        let column = |ms: i64| (i128::from(ms - start.0) * columns as i128 / i128::from(end.0 - start.0 + 1)) as usize;
+        let in_view = |from: i64, to: i64| from <= end.0 && to >= start.0;
+
+        let mut lanes = vec![vec![None; columns]; LANES.len()];
+        for span in &timeline.spans {
+            let (from, to) = (span.start_ts.0, span.end_ts.unwrap_or(end).max(span.start_ts).0);
+            if in_view(from, to) {
+                for cell in &mut lanes[span.lane()][column(from.max(start.0))..=column(to.min(end.0))] {
+                    *cell = Some(span.tone).max(*cell);
+                }
+            }
+        }
+        let mut errors = vec![0; columns];
+        for (at, count) in timeline.bins.iter().filter_map(|bin| Some((bin.start?, bin.errors))) {
+            // The first bin begins before the first record does.
+            if in_view(at, at + timeline.bin_ms) {
+                errors[column(at.max(start.0))] += count;
+            }
+        }
+        let most = errors.iter().copied().max().unwrap_or(0);
+        if most == 0 && lanes.iter().flatten().all(Option::is_none) {
+            return;
+        }
+
+        self.title("Timeline", "  █ failed or error  ▒ warning  ─ other");
+        for ((title, _), cells) in LANES.iter().zip(&lanes) {
+            let Some(last) = cells.iter().rposition(Option::is_some) else { continue };
+            self.put(PLAIN, &format!("  {:1$}", title.to_lowercase(), LABEL - 2));
+            for run in cells[..=last].chunk_by(|a, b| a == b) {
+                let glyph = run[0].map_or(" ", |tone| ["─", "─", "▒", "█"][tone as usize]);
+                self.put(run[0].map_or(PLAIN, style), &glyph.repeat(run.len()));
+            }
+            self.text.push('\n');
+        }
+        if most > 0 {
+            let bar = |count: &u64| [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(count * 8).div_ceil(most) as usize];
+            self.put(PLAIN, &format!("{:LABEL$}", "  errors"));
+            self.put(style(Tone::Bad), errors.iter().map(bar).collect::<String>().trim_end());
+            self.text.push('\n');
+        }
+        let last = end.beside(Some(start));
+        let first = start.beside(Some(end));
+        self.put(DIM, &format!("{:LABEL$}{first} {last:>0$}", "", columns.saturating_sub(first.len() + 1)));
+        self.text.push('\n');
+        self.command(&timeline.dig);
+    }
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => AnsiColor::Blue,
+        Tone::Good => AnsiColor::Green,
+        Tone::Warning => AnsiColor::Yellow,
+        Tone::Bad => AnsiColor::Red,
+    }
+    .on_default()
+}
+
+fn widest_tag(entries: &[Entry]) -> usize {
+    entries.iter().map(|entry| entry.tag.width()).max().unwrap_or(0)
+}
+
+fn one_line(text: &str) -> String {
+    safe(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Breaks at spaces where it can, and ends in an ellipsis if `most_lines` do not hold it all.
+fn wrap(mut text: &str, width: usize, most_lines: usize) -> Vec<String> {
+    let fitting = |text: &str, width: usize| {
+        let mut used = 0;
+        text.char_indices().find_map(|(at, c)| {
+            used += c.width().unwrap_or(0);
+            (used > width).then_some(at)
+        })
+    };
+    let mut lines = Vec::new();
+    while let Some(cut) = fitting(text, width) {
+        if lines.len() + 1 >= most_lines {
+            lines.push(format!("{}…", &text[..fitting(text, width - 1).unwrap_or(cut)]));
+            return lines;
+        }
+        let space = if text[cut..].starts_with(' ') { Some(cut) } else { text[..cut].rfind(' ') };
+        let cut = space.filter(|space| *space > cut / 2).unwrap_or(cut);
+        lines.push(text[..cut].to_owned());
+        text = text[cut..].trim_start();
+    }
+    lines.push(text.to_owned());
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn wrapping() {
+        for (text, most_lines, expected) in [
+            ("", 1, &[""][..]),
+            ("ten places", 1, &["ten places"]),
+            ("ten places and more", 2, &["ten places", "and more"]),
+            ("ten places and more", 1, &["ten place…"]),
+            ("a unbreakable-word", 2, &["a unbreaka", "ble-word"]),
+            ("日本語のログの行です日本", 2, &["日本語のロ", "グの行で…"]),
+        ] {
+            assert_eq!(super::wrap(text, 10, most_lines), expected);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Log text, times and numbers as a report words them.
+
+use std::fmt;
+
+use chrono::DateTime;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::secrets;
+
+/// Log text made fit to show: credentials masked, and no character that acts rather than prints.
+pub(super) fn safe(text: &str) -> String {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let printable = |c| match c {
+        '\n' => '\n',
+        '\t' | '\r' => ' ',
+        c if acts(c) => char::REPLACEMENT_CHARACTER,
+        c => c,
+    };
+    secrets::mask(text).chars().map(printable).collect()
+}
+
+/// At most `limit` characters, with an ellipsis for the rest. Mask first: half a token has no shape to know it by.
+pub(super) fn shorten(mut text: String, limit: usize) -> String {
+    if let Some((cut, _)) = text.char_indices().nth(limit) {
+        text.truncate(cut);
+        text.push('…');
+    }
+    text
+}
+
+/// Milliseconds since 1970, read from the RFC 3339 text of a result row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct Time(pub(super) i64);
+
+impl Time {
+    fn format(self, pattern: &str) -> String {
+        DateTime::from_timestamp_millis(self.0).map_or_else(|| "?".to_owned(), |time| time.format(pattern).to_string())
+    }
+
+    /// The time of day, and the date too unless it is that of `reference`.
+    pub(super) fn beside(self, reference: Option<Time>) -> String {
+        let same_day = reference.is_some_and(|other| other.format("%F") == self.format("%F"));
+        self.format(if same_day { "%T" } else { "%F %T" })
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let time: DateTime<chrono::FixedOffset> =
+            String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)?;
+        Ok(Self(time.timestamp_millis()))
+    }
+}
+
+/// Seconds, shown in the two largest units.
+pub(super) struct Lasting(pub(super) f64);
+
+impl fmt::Display for Lasting {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let whole = self.0.round() as i64;
+        let (large, small, units) = match whole {
+            _ if self.0 < 0.9995 => return write!(out, "{}ms", (self.0 * 1000.0).round()),
+            ..60 => return write!(out, "{}s", (self.0 * 10.0).round() / 10.0),
+            60..3600 => (whole / 60, whole % 60, ('m', 's')),
+            3600..86400 => (whole / 3600, whole / 60 % 60, ('h', 'm')),
+            _ => (whole / 86400, whole / 3600 % 24, ('d', 'h')),
+        };
+        write!(out, "{large}{}", units.0)?;
+        if small == 0 { Ok(()) } else { write!(out, "{small}{}", units.1) }
+    }
+}
+
+pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match count.try_into().unwrap_or_default() {
+        1 => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    }
+}
+
+pub(super) fn shell_word(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=:@+".contains(c)) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations() {
+        for (seconds, expected) in [
+            (0.055, "55ms"),
+            (0.9999, "1s"),
+            (1.67, "1.7s"),
+            (59.7, "1m"),
+            (419.0, "6m59s"),
+            (6000.0, "1h40m"),
+            (90_000.0, "1d1h"),
+        ] {
+            assert_eq!(Lasting(seconds).to_string(), expected);
+        }
+    }
+
+    #[test]
+    fn nothing_in_safe_text_acts() {
+        assert_eq!(safe("a\x1b[2J\tb\u{9b}\u{202e}\nc"), "a\u{fffd}[2J b\u{fffd}\u{fffd}\nc");
+        assert_eq!(shorten("größer".to_owned(), 3), "grö…");
+        assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
+    }
+}

@@ -1,0 +1,207 @@
+//! The run's intervals in lanes, and its errors counted over time.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::ask::Asker;
+use super::outline::{Dig, Tone};
+use super::run::Run;
+use super::text::{Time, counted, safe, shorten};
+
+/// Titles, each with the kinds of interval that it shows. The last takes any other kind.
+pub(super) const LANES: [(&str, &[&str]); 10] = [
+    ("Steps", &["step"]),
+    ("Tests", &["test"]),
+    ("Operators", &["operator"]),
+    ("Disruptions", &["disruption"]),
+    ("Nodes", &["node"]),
+    ("Alerts", &["alert"]),
+    ("Traces", &["trace"]),
+    ("Syncs", &["sync", "cache_sync"]),
+    ("Pods", &["pod"]),
+    ("Other", &[]),
+];
+
+const MOST_SPANS: usize = 100_000;
+/// The characters of all messages together, which keeps a page small enough to attach.
+const MESSAGE_BUDGET: usize = 4_000_000;
+const MOST_BINS: i64 = 20_000;
+
+/// Where there are too many, the worst are kept.
+const SPANS: &str = "
+    SELECT kind, name, start_ts, end_ts, ts_inferred, left(message, 2000) AS message, source, line,
+           coalesce(attrs['condition'] || '=' || attrs['status'], attrs['alertstate'], attrs['connection'],
+                    attrs['status'], attrs['phase'], reason) AS state,
+           CASE WHEN kind IN ('test', 'step') THEN
+                    CASE WHEN attrs['status'] = 'failed' THEN 'bad'
+                         WHEN attrs['status'] IN ('passed', 'succeeded') THEN 'good'
+                         WHEN attrs['status'] = 'skipped' THEN 'plain'
+                         ELSE 'warning' END
+                WHEN kind = 'operator' AND attrs['condition'] = 'Progressing' THEN 'plain'
+                WHEN kind = 'disruption' OR level IN ('error', 'fatal') THEN 'bad'
+                WHEN level = 'warning' THEN 'warning'
+                ELSE 'plain' END AS tone
+    FROM intervals
+    WHERE start_ts IS NOT NULL AND kind <> 'trace_step'
+    ORDER BY tone <> 'bad', tone <> 'warning', kind IN ('pod', 'monitor', 'sync'), start_ts, source, byte_offset, name
+    LIMIT $limit";
+
+const LEFT_OUT: &str = "
+    SELECT count(*) FILTER (WHERE start_ts IS NOT NULL AND kind <> 'trace_step') AS drawable,
+           count(*) FILTER (WHERE start_ts IS NULL AND kind <> 'trace_step') AS untimed,
+           count(*) FILTER (WHERE kind = 'trace_step') AS trace_steps,
+           (SELECT count(*) FROM test_results WHERE start_ts IS NULL AND status <> 'skipped') AS untimed_tests
+    FROM intervals";
+
+const BINS: &str = "
+    SELECT CAST(ts AS BIGINT) / 1000 / CAST($width AS BIGINT) * CAST($width AS BIGINT) AS start,
+           count(*) FILTER (WHERE level <> 'warning') AS errors,
+           count(*) FILTER (WHERE level = 'warning') AS warnings
+    FROM events
+    WHERE level IN ('warning', 'error', 'fatal')
+    GROUP BY 1
+    ORDER BY 1";
+
+const FLAKY: &str = "SELECT name FROM test_outcomes GROUP BY name HAVING bool_and(outcome = 'flaky')";
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Span {
+    kind: String,
+    name: Option<String>,
+    state: Option<String>,
+    pub(super) start_ts: Time,
+    pub(super) end_ts: Option<Time>,
+    ts_inferred: bool,
+    pub(super) tone: Tone,
+    message: Option<String>,
+    source: String,
+    line: i64,
+}
+
+impl Span {
+    pub(super) fn lane(&self) -> usize {
+        LANES.iter().position(|(_, kinds)| kinds.contains(&self.kind.as_str())).unwrap_or(LANES.len() - 1)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Bin {
+    /// Milliseconds since 1970; missing for the records that have no time.
+    pub(super) start: Option<i64>,
+    pub(super) errors: u64,
+    warnings: u64,
+}
+
+#[derive(Debug, Default, Deserialize)]
+struct LeftOut {
+    drawable: usize,
+    untimed: usize,
+    trace_steps: usize,
+    untimed_tests: usize,
+}
+
+#[derive(Debug, Deserialize)]
+struct Named {
+    name: String,
+}
+
+#[derive(Debug)]
+pub(super) struct Timeline {
+    /// What is shown at first: the job's own time, where it has one.
+    pub(super) view: (Time, Time),
+    pub(super) spans: Vec<Span>,
+    pub(super) bins: Vec<Bin>,
+    pub(super) bin_ms: i64,
+    /// What is not drawn.
+    pub(super) omissions: Vec<String>,
+    pub(super) dig: Dig,
+}
+
+impl Timeline {
+    pub(super) async fn load(ask: &Asker<'_>, run: &Run) -> Result<Option<Self>> {
+        let mut spans: Vec<Span> = ask.sql(SPANS, &[("limit", &MOST_SPANS.to_string())]).await?;
+        let Some(view) = first_view(run, &spans) else { return Ok(None) };
+        let flaky: Vec<Named> = ask.sql(FLAKY, &[]).await?;
+        for span in spans.iter_mut().filter(|span| span.kind == "test" && span.tone == Tone::Bad) {
+            if flaky.iter().any(|test| Some(&test.name) == span.name.as_ref()) {
+                (span.tone, span.state) = (Tone::Warning, Some("failed, but flaky".to_owned()));
+            }
+        }
+        spans.sort_by_key(|span| span.start_ts);
+
+        let bin_ms = 10_i64.pow(((view.1.0 - view.0.0) / MOST_BINS).checked_ilog10().map_or(0, |power| power + 1));
+        let bins: Vec<Bin> = ask.sql(BINS, &[("width", &bin_ms.to_string())]).await?;
+        let left_out: LeftOut = ask.sql(LEFT_OUT, &[]).await?.pop().unwrap_or_default();
+        let untimed_problems = bins.iter().filter(|bin| bin.start.is_none()).map(|bin| bin.errors + bin.warnings);
+        let omissions = [
+            (left_out.drawable.saturating_sub(spans.len()), "interval", "of the mildest, over the limit"),
+            (left_out.untimed, "interval", "with no time"),
+            (left_out.untimed_tests, "test attempt", "with no time"),
+            (untimed_problems.sum::<u64>() as usize, "error or warning record", "with no time"),
+            (left_out.trace_steps, "step", "inside traces"),
+        ];
+        let omissions = omissions.iter().filter(|(count, ..)| *count > 0);
+        let omissions = omissions.map(|(count, noun, why)| format!("{} {why}", counted(*count, noun))).collect();
+        Ok(Some(Self { view, spans, bins, bin_ms, omissions, dig: run.dig("error-histogram") }))
+    }
+
+    /// What the page's script reads. Texts are stored once and referred to by their place.
+    pub(super) fn data(&self) -> Value {
+        let message_limit = (MESSAGE_BUDGET / self.spans.len().max(1)).min(600);
+        let mut texts = Vec::new();
+        let mut places = HashMap::new();
+        let mut place = |text, limit| {
+            *places.entry((text, limit)).or_insert_with(|| {
+                texts.push(shorten(safe(Option::unwrap_or(text, "")), limit));
+                texts.len() - 1
+            })
+        };
+        let origin = self.view.0.0;
+        let mut spans = Vec::new();
+        for span in &self.spans {
+            spans.push(json!([
+                span.lane(),
+                span.tone as u8,
+                span.start_ts.0 - origin,
+                span.end_ts.map(|end| end.0 - span.start_ts.0),
+                u8::from(span.ts_inferred),
+                place(span.name.as_deref(), 600),
+                place(span.state.as_deref(), 100),
+                place(span.message.as_deref(), message_limit),
+                place(Some(&span.source), 600),
+                span.line,
+            ]));
+        }
+        let bins = self.bins.iter().filter_map(|bin| Some(json!([bin.start? - origin, bin.errors, bin.warnings])));
+        json!({
+            "origin": origin,
+            "length": self.view.1.0 - origin,
+            "lanes": LANES.map(|(title, _)| title),
+            "binWidth": self.bin_ms,
+            "bins": bins.collect::<Vec<_>>(),
+            "spans": spans,
+            "texts": texts,
+        })
+    }
+}
+
+/// A stray date in a log must not squeeze a job into a corner, so the job's times win if they hold most intervals.
+fn first_view(run: &Run, spans: &[Span]) -> Option<(Time, Time)> {
+    let own = [run.summary.start_ts, run.summary.end_ts];
+    let (start, end) = match own {
+        [Some(start), Some(end)]
+            if run.has_job_times()
+                && 2 * spans.iter().filter(|span| (start..=end).contains(&span.start_ts)).count() >= spans.len() =>
+        {
+            (start, end)
+        }
+        _ => {
+            let times = spans.iter().flat_map(|span| [Some(span.start_ts), span.end_ts]).chain(own).flatten();
+            (times.clone().min()?, times.max()?)
+        }
+    };
+    Some((start, end.max(Time(start.0 + 1000))))
+}

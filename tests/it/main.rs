@@ -1,0 +1,3 @@
+//! Every test that needs the whole program. They share one binary, since each binary links DataFusion again.
+
+mod sandbox;

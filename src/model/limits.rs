@@ -5,6 +5,8 @@ use std::fmt;
 const MIB: usize = 1 << 20;
 
 pub(crate) const MAX_RECORD_BYTES: usize = 4 * MIB;
+/// One object in a JSON or YAML list.
+pub(crate) const MAX_ITEM_BYTES: usize = 32 * MIB;
 pub(crate) const MAX_FIELDS: usize = 1_000;
 pub(crate) const MAX_NESTING: usize = 100;
 pub(crate) const MAX_ARCHIVE_DEPTH: usize = 8;
@@ -19,6 +21,7 @@ pub(crate) const YEAR_SEARCH_BYTES: usize = 4 * MIB;
 pub(crate) enum Limit {
     RecordSize,
     TestOutput,
+    ItemSize,
     Fields,
     Nesting,
     OpenStarts,
@@ -36,6 +39,7 @@ impl fmt::Display for Limit {
             Limit::TestOutput => {
                 write!(formatter, "a test's text passed the size limit of {record_mib} MiB and was cut")
             }
+            Limit::ItemSize => write!(formatter, "an item passed the size limit of {} MiB", MAX_ITEM_BYTES / MIB),
             Limit::Fields => {
                 write!(formatter, "a record passed the limit of {MAX_FIELDS} fields; the rest are only in its message")
             }

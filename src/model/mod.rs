@@ -2,6 +2,7 @@
 
 mod attrs;
 mod facts;
+pub(crate) mod hints;
 pub(crate) mod limits;
 mod run;
 

@@ -55,7 +55,13 @@ impl Encoding {
                 whole
             }
             Encoding::Utf16 { big_endian } => {
-                let unit = |pair: &[u8]| if big_endian { u16::from_be_bytes([pair[0], pair[1]]) } else { u16::from_le_bytes([pair[0], pair[1]]) };
+                let unit = |pair: &[u8]| {
+                    if big_endian {
+                        u16::from_be_bytes([pair[0], pair[1]])
+                    } else {
+                        u16::from_le_bytes([pair[0], pair[1]])
+                    }
+                };
                 let mut whole = bytes.len() & !1;
                 if !last && whole > 0 && (0xD800..0xDC00).contains(&unit(&bytes[whole - 2..])) {
                     whole -= 2;

@@ -1,7 +1,7 @@
 //! Cuts a stream into clean lines that know where they came from.
 
 use std::cell::Cell;
-use std::io::{self, Read};
+use std::io::Read;
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr, memrchr2};
 
@@ -11,7 +11,7 @@ use crate::model::Position;
 use crate::model::limits::MAX_RECORD_BYTES;
 
 /// Small enough to stay in the processor's cache between the scans of one block.
-const BLOCK_BYTES: usize = 128 << 10;
+pub(crate) const BLOCK_BYTES: usize = 128 << 10;
 
 /// A line without its line end, colour codes, NUL holes and no-break spaces.
 pub(crate) struct Line<'a> {
@@ -31,7 +31,15 @@ impl<'a> Line<'a> {
     /// A line that needs no cleaning.
     #[inline]
     pub(crate) fn plain(text: &'a str, start: Position) -> Line<'a> {
-        Line { text, goes_on: false, start, raw: text.as_bytes(), moves: &[], encoding: Encoding::Utf8, measured: Cell::default() }
+        Line {
+            text,
+            goes_on: false,
+            start,
+            raw: text.as_bytes(),
+            moves: &[],
+            encoding: Encoding::Utf8,
+            measured: Cell::default(),
+        }
     }
 
     /// Where in the file `text[index..]` starts.
@@ -48,7 +56,8 @@ impl<'a> Line<'a> {
     }
 
     fn raw_index(&self, index: usize) -> usize {
-        let (clean, raw) = self.moves[..self.moves.partition_point(|(clean, _)| *clean <= index)].last().copied().unwrap_or_default();
+        let (clean, raw) =
+            self.moves[..self.moves.partition_point(|(clean, _)| *clean <= index)].last().copied().unwrap_or_default();
         (raw + index - clean).min(self.raw.len())
     }
 }
@@ -69,16 +78,15 @@ pub(crate) struct LineReader {
 }
 
 impl LineReader {
-    /// A reader for a file that starts with `head`, after `skipped` bytes of byte-order mark.
-    pub(crate) fn new(head: &[u8], encoding: Encoding, skipped: usize) -> LineReader {
+    /// A reader for text that starts with `head`, at `position` in its file.
+    pub(crate) fn new(head: &[u8], encoding: Encoding, position: Position) -> LineReader {
         let sample = &head[..head.len().min(BLOCK_BYTES)];
         let cr_ends_lines = memchr_iter(b'\r', sample).count() > 2 * memchr_iter(b'\n', sample).count();
-        let position = Position { line: 1, byte_offset: skipped as u64 };
         LineReader { encoding, cr_ends_lines, position, clean: String::new(), moves: Vec::new() }
     }
 
-    /// Reads what `buffer` holds and then `rest`. Lines before a failed read are delivered too.
-    pub(crate) fn read(mut self, buffer: &mut Vec<u8>, mut rest: impl Read, sink: &mut impl LineSink) -> io::Result<()> {
+    /// Reads what `buffer` holds and then `rest`, until that ends or fails.
+    pub(crate) fn read(mut self, buffer: &mut Vec<u8>, mut rest: impl Read, sink: &mut impl LineSink) {
         loop {
             let taken = self.take_lines(buffer, sink);
             buffer.drain(..taken);
@@ -86,10 +94,10 @@ impl LineReader {
             let wanted = buffer.len().clamp(BLOCK_BYTES, MAX_RECORD_BYTES);
             match rest.by_ref().take(wanted as u64).read_to_end(buffer) {
                 Ok(1..) => {}
-                ended => {
+                _ => {
                     let taken = self.take_lines(buffer, sink);
                     self.deliver(&buffer[taken..], sink);
-                    return ended.map(drop);
+                    return;
                 }
             }
         }
@@ -103,7 +111,9 @@ impl LineReader {
             let block = self.last_line_end(rest, BLOCK_BYTES).or_else(|| self.last_line_end(rest, MAX_RECORD_BYTES));
             taken += match block {
                 Some(length) => self.deliver(&rest[..length], sink),
-                None if rest.len() > MAX_RECORD_BYTES => self.deliver_dirty(&rest[..whole_characters(&rest[..MAX_RECORD_BYTES])], true, sink),
+                None if rest.len() > MAX_RECORD_BYTES => {
+                    self.deliver_dirty(&rest[..whole_characters(&rest[..MAX_RECORD_BYTES])], true, sink)
+                }
                 None => return taken,
             };
         }
@@ -134,7 +144,10 @@ impl LineReader {
                 Some(text) => sink.line(&Line::plain(text, line_start)),
                 None => self.deliver_dirty(&rest[..length], false, sink),
             };
-            self.position = Position { line: line_start.line + 1, byte_offset: line_start.byte_offset + self.encoding.width(&rest[..whole]) };
+            self.position = Position {
+                line: line_start.line + 1,
+                byte_offset: line_start.byte_offset + self.encoding.width(&rest[..whole]),
+            };
             start += whole;
         }
         block.len()
@@ -149,7 +162,13 @@ impl LineReader {
 
     fn deliver_dirty(&mut self, raw: &[u8], goes_on: bool, sink: &mut impl LineSink) -> usize {
         self.wash(raw);
-        let line = Line { goes_on, raw, moves: &self.moves, encoding: self.encoding, ..Line::plain(&self.clean, self.position) };
+        let line = Line {
+            goes_on,
+            raw,
+            moves: &self.moves,
+            encoding: self.encoding,
+            ..Line::plain(&self.clean, self.position)
+        };
         let taken = match sink.line(&line) {
             some if some > 0 && some < line.text.len() => line.raw_index(some),
             _ => raw.len(),
@@ -183,6 +202,12 @@ impl LineReader {
             self.moves.push((self.clean.len(), at));
         }
     }
+}
+
+pub(crate) fn without_colour(text: &str) -> String {
+    let mut reader = LineReader::new(&[], Encoding::Utf8, Position::default());
+    reader.wash(text.as_bytes());
+    reader.clean
 }
 
 /// The length of the terminal code for colours or the cursor at the start of `bytes`. Codes that carry text stay.
@@ -221,8 +246,15 @@ mod tests {
         ];
         for (bytes, expected) in cases {
             let mut lines = Vec::new();
-            LineReader::new(bytes, Encoding::Utf8, 0).read(&mut Vec::new(), bytes, &mut lines).unwrap();
-            assert_eq!(lines.iter().map(|(line, offset, text)| (*line, *offset, text.as_str())).collect::<Vec<_>>(), expected);
+            LineReader::new(bytes, Encoding::Utf8, Position { line: 1, byte_offset: 0 }).read(
+                &mut Vec::new(),
+                bytes,
+                &mut lines,
+            );
+            assert_eq!(
+                lines.iter().map(|(line, offset, text)| (*line, *offset, text.as_str())).collect::<Vec<_>>(),
+                expected
+            );
         }
     }
 }

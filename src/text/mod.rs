@@ -4,6 +4,7 @@ pub(crate) mod decode;
 pub(crate) mod duration;
 pub(crate) mod lines;
 pub(crate) mod pairs;
+pub(crate) mod prow;
 pub(crate) mod quote;
 pub(crate) mod time;
 

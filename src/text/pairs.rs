@@ -64,7 +64,8 @@ pub(crate) fn read_pairs<'a>(mut text: &'a str, attrs: &mut Attrs) -> &'a str {
 
 /// Appends ` key=value`, quoting the value where it needs that.
 pub(crate) fn write_pair(key: &str, value: &str, out: &mut String) {
-    let is_plain = !value.is_empty() && (value.starts_with(['{', '[']) || !value.bytes().any(|byte| byte <= b' ' || byte == b'"'));
+    let is_plain =
+        !value.is_empty() && (value.starts_with(['{', '[']) || !value.bytes().any(|byte| byte <= b' ' || byte == b'"'));
     out.extend([if out.is_empty() { "" } else { " " }, key, "="]);
     if is_plain {
         out.push_str(value);
@@ -101,8 +102,10 @@ fn block(value: &str) -> Option<(&str, &str)> {
     }
     // The same after its newlines were lost.
     let words = value.strip_prefix("< ")?;
-    let ends_here = |rest: &str| rest.is_empty() || rest.strip_prefix(' ').is_some_and(|next| key_length(next).is_some());
-    let end = words.match_indices(" >").map(|(at, _)| (&words[..at], &words[at + 2..])).find(|(_, rest)| ends_here(rest));
+    let ends_here =
+        |rest: &str| rest.is_empty() || rest.strip_prefix(' ').is_some_and(|next| key_length(next).is_some());
+    let end =
+        words.match_indices(" >").map(|(at, _)| (&words[..at], &words[at + 2..])).find(|(_, rest)| ends_here(rest));
     Some(end.unwrap_or((words, "")))
 }
 
@@ -142,7 +145,11 @@ mod tests {
         type Pairs<'a> = &'a [(&'a str, &'a str)];
         let cases: [(&str, Pairs, &str); 7] = [
             (r#"a=1 b="x \"y\"" a=2"#, &[("a", "1"), ("b", r#"x "y""#)], ""),
-            ("m=map[a:1 b=2] s={F:x G:y} e= n=<nil>", &[("m", "map[a:1 b=2]"), ("s", "{F:x G:y}"), ("e", ""), ("n", "<nil>")], ""),
+            (
+                "m=map[a:1 b=2] s={F:x G:y} e= n=<nil>",
+                &[("m", "map[a:1 b=2]"), ("s", "{F:x G:y}"), ("e", ""), ("n", "<nil>")],
+                "",
+            ),
             (r#"j={"k":"} z=1"} t=2 days"#, &[("j", r#"{"k":"} z=1"}"#), ("t", "2 days")], ""),
             ("/dev/null contents=<\n\tone\n\t> two\n > n=1", &[("/dev/null contents", "one\n> two"), ("n", "1")], ""),
             ("err=< a > b c > n=1", &[("err", "a > b c"), ("n", "1")], ""),

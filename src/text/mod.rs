@@ -2,6 +2,7 @@
 
 pub(crate) mod decode;
 pub(crate) mod duration;
+pub(crate) mod labels;
 pub(crate) mod lines;
 pub(crate) mod pairs;
 pub(crate) mod prow;

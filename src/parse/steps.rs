@@ -1,0 +1,200 @@
+//! ci-operator's steps, from its log, its step graph and junit_operator.xml.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use serde_json::Value;
+
+use crate::model::limits::MAX_OPEN_STARTS;
+use crate::model::{
+    Interval, IntervalKind, Level, Limit, Micros, Position, Sink, Status, TestResult, hints, to_micros, to_seconds,
+};
+use crate::text::duration::go_seconds;
+use crate::text::split_word;
+use crate::text::time::utc;
+
+/// More steps than any phase has.
+const HELD_STEPS: usize = 1_000;
+
+/// Follows the steps through ci-operator's log.
+#[derive(Default)]
+pub(crate) struct Steps {
+    open: BTreeMap<String, Start>,
+    phase: Option<String>,
+    /// Where the log's beginning is cut off, only the end of a phase tells which one these were in.
+    awaiting_phase: Vec<Interval>,
+}
+
+struct Start {
+    ts: Option<Micros>,
+    position: Position,
+    phase: Option<String>,
+    /// Until 2021 the log spoke of a step's pod only. It still does, besides speaking of the step.
+    is_pod: bool,
+}
+
+impl Steps {
+    pub(crate) fn observe(&mut self, message: &str, ts: Option<Micros>, position: Position, sink: &mut dyn Sink) {
+        if !["Running ", "Step ", "Executing pod ", "Pod ", "Container "].iter().any(|start| message.starts_with(start))
+        {
+            return;
+        }
+        let line = message.lines().next().unwrap_or_default().trim_end();
+        let words: Vec<&str> = line.split(' ').take(8).collect();
+        match words[..] {
+            ["Running", "multi-stage", "phase", phase] => {
+                self.release(None, sink);
+                self.phase = Some(phase.to_owned());
+            }
+            ["Running", "step", name] if name.ends_with('.') => {
+                self.start(&name[..name.len() - 1], false, ts, position, sink)
+            }
+            ["Running", "pod", name] | ["Executing", "pod", name, ..] => {
+                self.start(name.trim_matches('"'), true, ts, position, sink)
+            }
+            ["Step", "phase", phase, "succeeded" | "failed", "after", ..] => {
+                self.release(Some(phase), sink);
+                self.phase = None;
+            }
+            ["Step", name, verdict @ ("succeeded" | "failed"), "after", duration, ..] => {
+                let Some(seconds) = go_seconds(duration.trim_end_matches('.')).filter(|seconds| *seconds >= 0.0) else {
+                    return;
+                };
+                self.end(step(name, status_of(verdict), position), Some(seconds), ts, line, sink);
+            }
+            ["Pod", name, "succeeded", "after", duration] if self.is_open_pod(name) => {
+                self.end(step(name, Status::Passed, position), go_seconds(duration), ts, line, sink);
+            }
+            ["Container", _, "in", "pod", name, "failed,", ..] if self.is_open_pod(name) => {
+                self.end(step(name, Status::Failed, position), None, ts, line, sink);
+            }
+            _ => {}
+        }
+    }
+
+    fn is_open_pod(&self, name: &str) -> bool {
+        self.open.get(name).is_some_and(|start| start.is_pod)
+    }
+
+    fn start(&mut self, name: &str, is_pod: bool, ts: Option<Micros>, position: Position, sink: &mut dyn Sink) {
+        if is_pod && self.open.contains_key(name) {
+            return;
+        }
+        if self.open.len() == MAX_OPEN_STARTS {
+            sink.limit(Limit::OpenStarts);
+            self.gap(sink);
+        }
+        let earlier = self.open.insert(name.to_owned(), Start { ts, position, phase: self.phase.clone(), is_pod });
+        earlier.into_iter().for_each(|start| start.abandon(name, sink));
+    }
+
+    fn end(&mut self, mut step: Interval, seconds: Option<f64>, ts: Option<Micros>, line: &str, sink: &mut dyn Sink) {
+        let start = step.name.as_ref().and_then(|name| self.open.remove(name));
+        let counted_back = ts.zip(seconds).map(|(end, seconds)| end - to_micros(seconds));
+        (step.start_ts, step.end_ts) = (start.as_ref().and_then(|start| start.ts).or(counted_back), ts);
+        step.duration_s = seconds.or(ts.zip(step.start_ts).map(|(end, start)| to_seconds(end - start)));
+        step.position = start.as_ref().map_or(step.position, |start| start.position);
+        step.message = Some(line.to_owned());
+        let phase = start.and_then(|start| start.phase).or_else(|| self.phase.clone());
+        self.awaiting_phase.push(step);
+        if phase.is_some() || self.awaiting_phase.len() == HELD_STEPS {
+            self.release(phase.as_deref(), sink);
+        }
+    }
+
+    fn release(&mut self, phase: Option<&str>, sink: &mut dyn Sink) {
+        for mut step in self.awaiting_phase.drain(..) {
+            step.attrs.extend(phase.map(|phase| ("phase", phase)));
+            sink.interval(step);
+        }
+    }
+
+    /// Lines are missing here, so nothing before pairs with anything after.
+    pub(crate) fn gap(&mut self, sink: &mut dyn Sink) {
+        self.release(None, sink);
+        self.phase = None;
+        mem::take(&mut self.open).into_iter().for_each(|(name, start)| start.abandon(&name, sink));
+    }
+
+    pub(crate) fn finish(mut self, sink: &mut dyn Sink) {
+        self.gap(sink);
+    }
+}
+
+impl Start {
+    /// Other programs say `Running pod` too, so only an end makes a step of it.
+    fn abandon(self, name: &str, sink: &mut dyn Sink) {
+        if !self.is_pod {
+            let mut step = Interval { start_ts: self.ts, ..step(name, Status::Incomplete, self.position) };
+            step.attrs.extend(self.phase.map(|phase| ("phase", phase)));
+            sink.interval(step);
+        }
+    }
+}
+
+fn status_of(verdict: &str) -> Status {
+    if verdict == "failed" { Status::Failed } else { Status::Passed }
+}
+
+fn step(name: &str, status: Status, position: Position) -> Interval {
+    Interval {
+        position,
+        kind: IntervalKind::Step,
+        name: Some(name.to_owned()),
+        level: (status == Status::Failed).then_some(Level::Error),
+        attrs: [("status", status.as_str())].into_iter().collect(),
+        ..Interval::default()
+    }
+}
+
+/// Reads an item of ci-operator-step-graph.json. Returns false if it is no such item.
+pub(crate) fn read_graph_step(item: &Value, position: Position, sink: &mut dyn Sink) -> bool {
+    if !item["name"].is_string() || item.get("started_at").is_none() || item.get("finished_at").is_none() {
+        return false;
+    }
+    // A multi-stage test is no more than its steps.
+    match item["substeps"].as_array().filter(|substeps| !substeps.is_empty()) {
+        Some(substeps) => {
+            substeps.iter().filter_map(|item| graph_step(item, position)).for_each(|step| sink.interval(step))
+        }
+        None => graph_step(item, position).into_iter().for_each(|mut step| {
+            step.attrs.extend(step.message.as_ref().map(|description| (hints::DESCRIPTION, description)));
+            sink.interval(step);
+        }),
+    }
+    true
+}
+
+/// `None` if it never ran.
+fn graph_step(item: &Value, position: Position) -> Option<Interval> {
+    let instant = |key: &str| item[key].as_str().and_then(utc);
+    let (start, end_ts) = (instant("started_at")?, instant("finished_at"));
+    let status = match end_ts {
+        _ if item["failed"] == true => Status::Failed,
+        Some(_) => Status::Passed,
+        None => Status::Incomplete,
+    };
+    let stated = item["duration"].as_u64().map(|nanos| nanos as f64 / 1e9);
+    Some(Interval {
+        start_ts: Some(start),
+        end_ts,
+        duration_s: end_ts.map(|end| stated.unwrap_or(to_seconds(end - start))),
+        message: item["description"].as_str().filter(|text| !text.is_empty()).map(str::to_owned),
+        ..step(item["name"].as_str()?, status, position)
+    })
+}
+
+/// Reads a case of junit_operator.xml, which describes its step and gives no times.
+pub(super) fn read_operator_case(case: &TestResult, failure: Option<String>, sink: &mut dyn Sink) {
+    let description = case.name.as_str();
+    let test = description.strip_prefix("Run multi-stage test ");
+    if description.is_empty() || test.is_some_and(|test| test.ends_with(" phase")) {
+        return;
+    }
+    let pod = description.rsplit_once(" - ").map(|(_, rest)| split_word(rest));
+    let pod = pod.filter(|(_, rest)| rest.starts_with("container ")).map(|(pod, _)| pod);
+    let name = pod.or(test).unwrap_or(description);
+    let mut step = Interval { duration_s: case.duration_s, message: failure, ..step(name, case.status, case.position) };
+    step.attrs.extend(pod.is_none().then_some((hints::DESCRIPTION, description)));
+    sink.interval(step);
+}

@@ -1,0 +1,109 @@
+//! A test's text, within the size limit.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::model::limits::MAX_RECORD_BYTES;
+use crate::model::{Limit, Sink};
+
+const CUT_MARK: &str = "\n[...]\n";
+
+/// Past the limit it loses its middle, since failures are told at the end.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Captured {
+    text: String,
+    is_cut: bool,
+}
+
+impl Captured {
+    pub(super) fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.text.len()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.text.clear();
+        self.is_cut = false;
+    }
+
+    pub(super) fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+        if self.text.len() > MAX_RECORD_BYTES {
+            self.shorten(MAX_RECORD_BYTES / 4);
+        }
+    }
+
+    pub(super) fn push_line(&mut self, line: &str) {
+        if !self.text.is_empty() || !line.trim().is_empty() {
+            self.push(line);
+            self.push("\n");
+        }
+    }
+
+    /// Keeps this many bytes at either end.
+    pub(super) fn shorten(&mut self, bytes: usize) {
+        if self.text.len() > 2 * bytes + CUT_MARK.len() {
+            let (head, tail) = (self.text.floor_char_boundary(bytes), self.text.ceil_char_boundary(self.len() - bytes));
+            self.text = [&self.text[..head], CUT_MARK, &self.text[tail..]].concat();
+            self.is_cut = true;
+        }
+    }
+
+    pub(super) fn finish(self, sink: &mut dyn Sink) -> Option<String> {
+        if self.is_cut {
+            sink.limit(Limit::TestOutput);
+        }
+        tidy(&self.text)
+    }
+}
+
+/// The text without the indentation that all its lines share and the blank lines around it, unless nothing is left.
+pub(super) fn tidy(text: &str) -> Option<String> {
+    let lines = text.trim_end().lines().skip_while(|line| line.trim().is_empty());
+    let blanks = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let shared = lines.clone().filter(|line| !line.trim().is_empty()).map(blanks).min()?;
+    let mut tidied = String::with_capacity(text.len());
+    tidied.extend(lines.flat_map(|line| [&line[shared.min(blanks(line))..], "\n"]));
+    tidied.pop();
+    Some(tidied)
+}
+
+/// Reports keep the colour codes of what they capture, with U+FFFD for the escape that XML forbids.
+pub(super) fn without_colour(text: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|\u{fffd}\[[0-9;]*m|\x00").expect("the pattern is valid"));
+    if memchr::memchr3(0x1b, 0xef, 0, text.as_bytes()).is_some() { COLOUR.replace_all(text, "") } else { text.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Collected;
+
+    #[test]
+    fn a_long_text_keeps_both_ends_and_says_so() {
+        let (mut captured, mut sink) = (Captured::default(), Collected::default());
+        captured.push_line("first");
+        (0..12).for_each(|_| captured.push_line(&"é".repeat(MAX_RECORD_BYTES / 8)));
+        captured.push_line("last");
+        let text = captured.finish(&mut sink).unwrap();
+        assert!(text.starts_with("first\n") && text.ends_with("\nlast") && text.len() <= MAX_RECORD_BYTES);
+        assert_eq!(sink.limits, [Limit::TestOutput]);
+    }
+
+    #[test]
+    fn indentation_and_colour_go() {
+        assert_eq!(tidy("\n    a\n\n      b\n  \n").as_deref(), Some("a\n\n  b"));
+        assert_eq!(tidy(" \n"), None);
+        assert_eq!(without_colour("\x1b[31mred\u{fffd}[0m \u{fffd}"), "red \u{fffd}");
+    }
+}

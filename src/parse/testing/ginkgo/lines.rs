@@ -1,0 +1,105 @@
+//! The lines in which Ginkgo 1 and 2 give verdicts.
+
+use super::names::after_hook;
+use crate::model::Status;
+use crate::parse::testing::seconds;
+
+/// No suite retries more often, and each attempt is a row.
+const MAX_ATTEMPTS: u32 = 100;
+
+pub(super) const DELIMITER: &str = "------------------------------";
+
+/// The line that opens the block about a spec that has run.
+#[derive(Debug, PartialEq)]
+pub(super) struct Verdict {
+    pub(super) status: Status,
+    pub(super) duration_s: Option<f64>,
+    /// How often it failed before it passed.
+    pub(super) retries: u32,
+}
+
+pub(super) fn verdict(text: &str) -> Option<Verdict> {
+    let timed = text.strip_suffix(" seconds]").and_then(|rest| rest.rsplit_once(['[', ':']));
+    let duration_s = timed.and_then(|(_, amount)| seconds(amount));
+    let after_sign = ["•", "↺", "+", "R "].iter().find_map(|sign| text.strip_prefix(sign)).or_else(|| after_hook(text));
+    let words = after_sign.unwrap_or(text).trim_start_matches(['!', '.', ' ']);
+    let starts = |options: &[&str]| options.iter().any(|option| words.starts_with(option));
+    let status = match after_sign {
+        None if starts(&["S [SKIPP", "P [PENDING]"]) => Status::Skipped,
+        Some(_) if words == "[MEASUREMENT]" => Status::Passed,
+        _ if duration_s.is_none() => return None,
+        None if starts(&["Failure [", "Panic [", "Timeout ["]) => Status::Failed,
+        None => return None,
+        _ if starts(&[
+            "Failure",
+            "Panic",
+            "Timeout",
+            "[FAILED",
+            "[PANICKED",
+            "[TIMEDOUT",
+            "[INTERRUPTED",
+            "[ABORTED",
+        ]) =>
+        {
+            Status::Failed
+        }
+        _ if starts(&["[SKIPPED"]) => Status::Skipped,
+        _ if starts(&["[", "PASSED"]) => Status::Passed,
+        _ => return None,
+    };
+    let attempts =
+        words.strip_prefix("[FLAKEY TEST - TOOK ").and_then(|rest| rest.split(' ').next()?.parse::<u32>().ok());
+    Some(Verdict { status, duration_s, retries: attempts.map_or(0, |attempts| attempts.clamp(1, MAX_ATTEMPTS) - 1) })
+}
+
+/// Whether the line is only signs, one for each spec that the runner has nothing to say about.
+pub(super) fn is_signs(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|sign| matches!(sign, '•' | 'S' | 'P' | '↺'))
+}
+
+/// The name in a line of the closing list of failures.
+pub(super) fn recapped(text: &str) -> Option<&str> {
+    const MARKS: [&str; 8] = [
+        "[FAIL] ",
+        "[Fail] ",
+        "[PANICKED!] ",
+        "[Panic!] ",
+        "[TIMEDOUT] ",
+        "[Timeout...] ",
+        "[INTERRUPTED] ",
+        "[ABORTED] ",
+    ];
+    MARKS.iter().find_map(|mark| text.strip_prefix(mark))
+}
+
+/// The suite that this line starts, and its seed if it is on the same line.
+pub(super) fn suite_start(text: &str) -> Option<(&str, Option<&str>)> {
+    if let Some(title) = text.strip_prefix("Running Suite: ") {
+        let title = title.split(" ====").next()?;
+        let is_folder = |folder: &str| folder.starts_with('/') || folder.get(1..3) == Some(":\\");
+        return Some((
+            title.rsplit_once(" - ").filter(|(_, folder)| is_folder(folder)).map_or(title, |(name, _)| name),
+            None,
+        ));
+    }
+    let (seed, rest) = text.strip_prefix('[')?.split_once("] ").filter(|(seed, _)| seed.parse::<u64>().is_ok())?;
+    let (name, counts) = rest.split_once(" specs")?.0.rsplit_once(" - ")?;
+    counts.contains('/').then_some((name, Some(seed)))
+}
+
+/// The seconds in `Ran 3 of 9 Specs in 1.5 seconds`.
+pub(super) fn total_seconds(text: &str) -> Option<f64> {
+    seconds(text.strip_prefix("Ran ")?.split_once(" Specs in ")?.1.split(' ').next()?)
+}
+
+/// The spec that a progress message of Kubernetes' suite names.
+pub(super) fn progress(text: &str) -> Option<(Status, String)> {
+    let message = text.strip_prefix(r#"{"msg":"#).and_then(crate::text::quote::split_quoted)?.0;
+    let (word, name) = message.split_once(' ')?;
+    let status = match word {
+        "PASSED" => Status::Passed,
+        "FAILED" => Status::Failed,
+        _ => return None,
+    };
+    Some((status, crate::text::quote::unescape(name)))
+}

@@ -1,0 +1,338 @@
+//! The console output of Ginkgo 1 and 2, verbose or terse.
+//!
+//! A verbose run announces a spec, streams its output and then gives a verdict. A terse or parallel run gives the
+//! verdict first, with the name and the output below it. Lines of dashes set these blocks apart.
+
+mod lines;
+pub(super) mod names;
+pub(super) mod stamps;
+
+use std::mem;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use self::lines::{DELIMITER, Verdict};
+use self::names::{Heading, Taken, after_hook};
+use super::captured::Captured;
+use super::failure::{self, Failure, is_location};
+use super::{Claim, ConsoleLine, Moment, Out, set_times};
+use crate::model::{Framework, Micros, Position, Status, TestResult, TestSuite, hints};
+use crate::text::duration::go_seconds;
+use crate::text::labels::without_labels;
+
+const GINKGO: Claim = Claim::plain("ginkgo");
+
+#[derive(Default)]
+pub(super) struct Console {
+    suite: Option<Suite>,
+    /// The lines that may be naming a spec.
+    heading: Option<Heading>,
+    /// What has been printed since the last verdict or announcement.
+    spec: Spec,
+    block: Option<Block>,
+    is_in_recap: bool,
+    /// An entry of the closing list, whose place is on the next line.
+    recapped: Option<TestResult>,
+}
+
+#[derive(Default)]
+struct Suite {
+    name: String,
+    seed: Option<String>,
+    duration_s: Option<f64>,
+}
+
+#[derive(Default)]
+struct Spec {
+    name: Option<String>,
+    labels: Option<String>,
+    position: Position,
+    output: Captured,
+    first_stamp: Option<Micros>,
+}
+
+/// A verdict and the lines below it.
+struct Block {
+    verdict: Verdict,
+    moment: Option<Moment>,
+    below: Spec,
+    last_stamp: Option<Micros>,
+}
+
+impl Console {
+    #[inline]
+    pub(super) fn is_active(&self) -> bool {
+        self.is_in_suite() || self.heading.is_some() || self.is_in_recap
+    }
+
+    #[inline]
+    pub(super) fn is_in_suite(&self) -> bool {
+        self.suite.is_some() || self.block.is_some()
+    }
+
+    pub(super) fn current_test(&self) -> Option<&str> {
+        let name = self.block.as_ref().and_then(|block| block.below.name.as_deref()).or(self.spec.name.as_deref());
+        name.filter(|name| after_hook(name).is_none())
+    }
+
+    /// `stamped` is the claim on a line of a timeline.
+    pub(super) fn observe(
+        &mut self,
+        line: &ConsoleLine<'_>,
+        stamped: Option<Claim>,
+        out: &mut Out<'_>,
+    ) -> Option<Claim> {
+        if !line.collapsed || line.is_log_record {
+            return self.line(line, stamped, out).or(stamped);
+        }
+        let mut claim = stamped;
+        for text in lost_lines(line.text) {
+            claim = claim.or(self.line(&ConsoleLine { text, ..*line }, stamped, out));
+        }
+        claim
+    }
+
+    fn line(&mut self, line: &ConsoleLine<'_>, stamped: Option<Claim>, out: &mut Out<'_>) -> Option<Claim> {
+        let text = line.text.trim();
+        if let Some(claim) = (!line.is_log_record && !text.is_empty()).then(|| self.own_line(line, text, out)).flatten()
+        {
+            return Some(claim);
+        }
+        if !self.is_active() {
+            return None;
+        }
+        if let Some((status, name)) = lines::progress(text) {
+            out.test(self.mention(name, status, line.position));
+            return None;
+        }
+        match self.heading.as_mut().map(|heading| heading.take(text, line.is_log_record)) {
+            Some(Taken::Confirmed) => return self.named(line.position, out),
+            Some(Taken::No) => self.heading = None,
+            _ => {}
+        }
+        let stamp = stamped.and_then(|claim| claim.stamp).or(line.stamp);
+        if let Some(block) = &mut self.block {
+            block.last_stamp = block.last_stamp.max(stamp);
+            block.below.output.push_line(line.text);
+        } else if self.suite.is_some() {
+            self.spec.first_stamp = self.spec.first_stamp.or(stamp);
+            self.spec.output.push_line(line.text);
+        }
+        Some(GINKGO).filter(|_| {
+            stamped.is_none()
+                && self.is_in_suite()
+                && line.stamp.is_none()
+                && (self.block.is_some() || self.heading.is_some())
+        })
+    }
+
+    fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
+        if self.recap(line, text, out) {
+            return Some(GINKGO);
+        }
+        if text == DELIMITER {
+            self.end_block(out);
+            self.heading = Some(Heading::announcement());
+            if self.spec.name.is_none() {
+                self.spec = Spec::default();
+            }
+            return Some(GINKGO).filter(|_| self.suite.is_some());
+        }
+        if let Some(verdict) = lines::verdict(text) {
+            self.end_block(out);
+            let claim = GINKGO.of_verdict(verdict.status);
+            let below = Spec { position: line.position, ..Spec::default() };
+            self.block = Some(Block { verdict, moment: line.moment(), below, last_stamp: None });
+            self.heading = Some(Heading::default());
+            return Some(claim);
+        }
+        if self.suite.is_some() && self.block.is_none() && (lines::is_signs(text) || text.starts_with('•')) {
+            self.signs(line, text, out);
+            return Some(GINKGO);
+        }
+        self.suite_line(text, out)
+    }
+
+    /// Whether the line is part of the closing list of failures.
+    fn recap(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> bool {
+        if let Some(mut test) = self.recapped.take() {
+            Failure::new("", Some(text).filter(|text| is_location(text))).explain(&mut test);
+            out.test(test);
+            if is_location(text) {
+                return true;
+            }
+        }
+        if text.starts_with("Summarizing ") && text.contains(" Failure") {
+            self.end_block(out);
+            self.is_in_recap = true;
+            return true;
+        }
+        let Some(text) = lines::recapped(text).filter(|name| self.is_in_recap || name.contains("[It] ")) else {
+            self.is_in_recap = false;
+            return false;
+        };
+        let name = names::undecorated(text);
+        let name = without_labels(&name).map_or(name.as_str(), |(name, _)| name).to_owned();
+        self.recapped = Some(self.mention(name, Status::Failed, line.position));
+        true
+    }
+
+    fn suite_line(&mut self, text: &str, out: &mut Out<'_>) -> Option<Claim> {
+        if let Some((name, seed)) = lines::suite_start(text) {
+            self.close(out);
+            self.suite = Some(Suite { name: name.to_owned(), seed: seed.map(str::to_owned), duration_s: None });
+        } else if let Some(seconds) = lines::total_seconds(text) {
+            self.end_block(out);
+            self.suite.iter_mut().for_each(|suite| suite.duration_s = Some(seconds));
+        } else if text.starts_with("SUCCESS! -") || text.starts_with("FAIL! -") {
+            let status = if text.starts_with('S') { Status::Passed } else { Status::Failed };
+            let reason = text.strip_prefix("FAIL! - ").and_then(|rest| rest.split(" -- ").next());
+            self.end_suite(status, reason, out);
+            return Some(GINKGO.of_verdict(status));
+        } else if let Some(seed) = text.strip_prefix("Random Seed: ") {
+            self.suite.as_mut()?.seed = seed.split(' ').next().map(str::to_owned);
+            return Some(GINKGO);
+        } else if !(self.suite.is_some() && (text.starts_with("Will run ") || text.contains("SUCCESS! "))) {
+            return None;
+        }
+        // With several suites, each one that passes takes a single line.
+        if let Some(seconds) = text.split_once("SUCCESS! ").and_then(|(_, rest)| go_seconds(rest.split(' ').next()?)) {
+            self.suite.iter_mut().for_each(|suite| suite.duration_s = Some(seconds));
+            self.end_suite(Status::Passed, None, out);
+        }
+        Some(GINKGO)
+    }
+
+    /// The heading has grown by a line.
+    fn named(&mut self, position: Position, out: &mut Out<'_>) -> Option<Claim> {
+        let heading = self.heading.as_ref()?;
+        let (name, labels) = heading.name()?;
+        if let Some(Block { below, .. }) = &mut self.block {
+            (below.name, below.labels) = (Some(name), labels);
+            below.output.clear();
+            return Some(GINKGO);
+        }
+        let grows = heading.has_grown();
+        let earlier = mem::replace(&mut self.spec, Spec { name: Some(name), labels, position, ..Spec::default() });
+        // An excerpt has no line that starts its suite.
+        self.suite.get_or_insert_default();
+        if !grows {
+            self.abandon(earlier, out);
+        }
+        Some(GINKGO)
+    }
+
+    /// Ginkgo 1 gives an announced spec that passes quickly no more than a sign.
+    fn signs(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) {
+        self.heading = None;
+        let spec = Spec { position: line.position, ..mem::take(&mut self.spec) };
+        let status = if text.starts_with('•') { Status::Passed } else { Status::Skipped };
+        if let Some(mut test) = self.result(&spec, status) {
+            set_times(&mut test, spec.first_stamp.map(Moment::inferred), spec.first_stamp.and(line.moment()));
+            test.output = spec.output.finish(out.sink);
+            out.test(test);
+        }
+    }
+
+    fn end_block(&mut self, out: &mut Out<'_>) {
+        self.heading = None;
+        let Some(Block { verdict, moment, mut below, last_stamp }) = self.block.take() else { return };
+        let mut above = mem::take(&mut self.spec);
+        let is_other = |(above, below): (&String, &String)| !above.split_whitespace().eq(below.split_whitespace());
+        if above.name.as_ref().zip(below.name.as_ref()).is_some_and(is_other) && verdict.status == Status::Skipped {
+            self.abandon(mem::take(&mut above), out);
+        } else if above.name.is_some() {
+            (below.name, below.labels) = (above.name.take(), above.labels.take());
+        }
+        let Some(mut test) = self.result(&below, verdict.status) else { return };
+        for _ in 0..verdict.retries {
+            out.test(TestResult { status: Status::Failed, ..test.clone() });
+        }
+        test.duration_s = verdict.duration_s;
+        // Stamps below the verdict are the spec's own. The last one above it may be another's.
+        let end = moment.filter(|moment| !moment.inferred).or(last_stamp.map(Moment::inferred)).or(moment);
+        set_times(&mut test, None, end.filter(|_| verdict.duration_s.is_some()));
+        if verdict.status == Status::Failed {
+            let (above, below) = (above.output.as_str(), below.output.as_str());
+            let reason = failure::in_ginkgo_2(below)
+                .or_else(|| failure::in_ginkgo_2(above))
+                .or_else(|| failure::in_ginkgo_1(below));
+            reason.unwrap_or_else(|| Failure::new(below, None)).explain(&mut test);
+        }
+        // Early Ginkgo 2 repeats below what it streamed above.
+        if above.output.is_empty() {
+            above.output = below.output;
+        } else if !below.output.as_str().trim_start().starts_with("Begin Captured") {
+            above.output.push(below.output.as_str());
+        }
+        test.output = above.output.finish(out.sink);
+        out.test(test);
+    }
+
+    /// A spec was announced and got no verdict.
+    fn abandon(&mut self, spec: Spec, out: &mut Out<'_>) {
+        if let Some(mut test) = self.result(&spec, Status::Incomplete) {
+            set_times(&mut test, spec.first_stamp.map(Moment::inferred), None);
+            test.output = spec.output.finish(out.sink);
+            out.test(test);
+        }
+    }
+
+    /// `None` if the spec has no name, or is a hook that did not fail.
+    fn result(&self, spec: &Spec, status: Status) -> Option<TestResult> {
+        let name = spec.name.clone().filter(|name| status == Status::Failed || after_hook(name).is_none())?;
+        let mut test = self.attempt(name, status, spec.position);
+        let seed = self.suite.as_ref().and_then(|suite| suite.seed.as_deref());
+        test.attrs.extend(spec.labels.as_deref().map(|labels| ("labels", labels)));
+        test.attrs.extend(seed.map(|seed| (hints::EXECUTION, seed)));
+        Some(test)
+    }
+
+    fn mention(&self, name: String, status: Status, position: Position) -> TestResult {
+        TestResult { attrs: [(hints::MENTION, "true")].into_iter().collect(), ..self.attempt(name, status, position) }
+    }
+
+    fn attempt(&self, name: String, status: Status, position: Position) -> TestResult {
+        let suite = self.suite.as_ref().map(|suite| suite.name.clone()).unwrap_or_default();
+        TestResult { position, framework: Framework::Ginkgo, suite, name, status, ..TestResult::default() }
+    }
+
+    fn end_suite(&mut self, status: Status, reason: Option<&str>, out: &mut Out<'_>) {
+        self.end_block(out);
+        let spec = mem::take(&mut self.spec);
+        self.abandon(spec, out);
+        let Console { suite, recapped, .. } = mem::take(self);
+        recapped.into_iter().for_each(|test| out.test(test));
+        if let Some(Suite { name, duration_s, .. }) = suite.filter(|suite| !suite.name.is_empty()) {
+            let failure_message = reason.map(str::to_owned);
+            out.sink.suite(TestSuite {
+                framework: Framework::Ginkgo,
+                name,
+                status,
+                duration_s,
+                failure_message,
+                ..Default::default()
+            });
+        }
+    }
+
+    pub(super) fn close(&mut self, out: &mut Out<'_>) {
+        self.end_suite(Status::Incomplete, None, out);
+    }
+}
+
+/// Cuts a piece of a collapsed log around what Ginkgo prints on a line of its own.
+fn lost_lines(text: &str) -> Vec<&str> {
+    static OWN_LINE: LazyLock<Regex> = LazyLock::new(|| {
+        let whole = r"-{30}|^[•↺SP].{0,60}? seconds\]|^[SP] \[[A-Z]+\]|(?:\[[A-Z]+\] in \[[^\]]+\] -|In \[[^\]]+\] at:) \S+(?: @ \S+ \S+)?|\S+\.go:[0-9]+|Random Seed: [0-9]+|Summarizing [0-9]+ Failures?:|<< Timeline|<< End Captured \S+ Output|[•S]+";
+        Regex::new(whole).expect("the pattern is valid")
+    });
+    let is_word = |found: &regex::Match<'_>| {
+        (found.start() == 0 || text[..found.start()].ends_with(' '))
+            && (found.end() == text.len() || text[found.end()..].starts_with(' '))
+    };
+    let ends = OWN_LINE.find_iter(text).filter(is_word).flat_map(|found| [found.start(), found.end()]);
+    let cuts: Vec<usize> = [0].into_iter().chain(ends).chain([text.len()]).collect();
+    cuts.windows(2).map(|cut| text[cut[0]..cut[1]].trim()).filter(|line| !line.is_empty()).collect()
+}

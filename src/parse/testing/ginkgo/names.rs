@@ -1,0 +1,135 @@
+//! The names of specs, which Ginkgo spreads over lines and decorates.
+
+use crate::parse::testing::failure::is_location;
+use crate::text::labels::without_labels;
+
+/// Marks for the node that failed, or that is running.
+const NODES: [&str; 13] = [
+    "[It]",
+    "[BeforeEach]",
+    "[AfterEach]",
+    "[JustBeforeEach]",
+    "[JustAfterEach]",
+    "[BeforeAll]",
+    "[AfterAll]",
+    "[DeferCleanup]",
+    "[DeferCleanup (Each)]",
+    "[DeferCleanup (All)]",
+    "[ReportBeforeEach]",
+    "[ReportAfterEach]",
+    "[Measurement]",
+];
+
+const HOOKS: [&str; 7] = [
+    "[BeforeSuite]",
+    "[AfterSuite]",
+    "[SynchronizedBeforeSuite]",
+    "[SynchronizedAfterSuite]",
+    "[ReportBeforeSuite]",
+    "[ReportAfterSuite]",
+    "[DeferCleanup (Suite)]",
+];
+
+/// No suite nests its containers deeper.
+const HEADING_BYTES: usize = 16 << 10;
+
+/// What follows the name of the suite hook that `text` starts with.
+pub(in crate::parse::testing) fn after_hook(text: &str) -> Option<&str> {
+    HOOKS.iter().find_map(|hook| text.strip_prefix(hook))
+}
+
+pub(super) fn starts_with_node(text: &str) -> bool {
+    NODES.iter().any(|node| text.starts_with(node))
+}
+
+/// The name as Ginkgo's JUnit report has it.
+pub(super) fn undecorated(text: &str) -> String {
+    let mut name = format!(" {} ", text.trim());
+    for mark in NODES.iter().chain(&["TOP-LEVEL", "[Top Level]"]) {
+        if name.contains(mark) {
+            name = name.replacen(&format!(" {mark} "), " ", 1);
+        }
+    }
+    let name = name.trim();
+    // Ginkgo 1 calls a hook by its kind, and marks it as well.
+    after_hook(name)
+        .map(str::trim)
+        .filter(|rest| matches!(*rest, "BeforeSuite" | "AfterSuite"))
+        .unwrap_or(name)
+        .to_owned()
+}
+
+/// Reads the lines that name a spec: texts, each followed by its place in the code.
+#[derive(Default)]
+pub(super) struct Heading {
+    name: String,
+    /// Text that is part of the name if a place follows.
+    unconfirmed: String,
+    unconfirmed_lines: usize,
+    lines: usize,
+    places: usize,
+    blanks: usize,
+    /// Blank lines between the lines of the heading: none, unless the log was saved double-spaced.
+    spacing: Option<usize>,
+    /// It comes before the spec runs, so that the marks of running nodes may follow it.
+    is_announcement: bool,
+}
+
+#[derive(PartialEq)]
+pub(super) enum Taken {
+    Maybe,
+    /// The line is a place, so the name has grown.
+    Confirmed,
+    /// The heading ended before this line.
+    No,
+}
+
+impl Heading {
+    pub(super) fn announcement() -> Heading {
+        Heading { is_announcement: true, ..Heading::default() }
+    }
+
+    pub(super) fn take(&mut self, text: &str, is_log_record: bool) -> Taken {
+        if text.is_empty() {
+            self.blanks += 1;
+            return Taken::Maybe;
+        }
+        let blanks = std::mem::take(&mut self.blanks);
+        let is_spaced_alike = self.lines + self.unconfirmed_lines == 0 || blanks == *self.spacing.get_or_insert(blanks);
+        if is_log_record || !is_spaced_alike || self.name.len() + self.unconfirmed.len() + text.len() > HEADING_BYTES {
+            return Taken::No;
+        }
+        if is_location(text) && self.unconfirmed_lines > 0 {
+            self.name.push_str(&std::mem::take(&mut self.unconfirmed));
+            self.lines += std::mem::take(&mut self.unconfirmed_lines);
+            self.places += 1;
+            return Taken::Confirmed;
+        }
+        let is_progress = starts_with_node(text) || text.starts_with("STEP: ") || text.contains("(Spec Runtime: ");
+        let room = if self.lines == 0 && self.is_announcement { 2 } else { 1 };
+        if self.unconfirmed_lines == room
+            || self.is_announcement && is_progress
+            || after_hook(self.name.trim_start()).is_some()
+        {
+            return Taken::No;
+        }
+        self.unconfirmed.extend([" ", text]);
+        self.unconfirmed_lines += 1;
+        Taken::Maybe
+    }
+
+    /// Whether the last place added to a name that an earlier one began.
+    pub(super) fn has_grown(&self) -> bool {
+        self.places > 1
+    }
+
+    /// The name, and any labels that are not part of it.
+    pub(super) fn name(&self) -> Option<(String, Option<String>)> {
+        let name = Some(undecorated(&self.name)).filter(|name| !name.is_empty())?;
+        // Ginkgo 1 has no labels, and its names take several lines.
+        Some(match without_labels(&name).filter(|_| self.lines == 1) {
+            Some((name, labels)) => (name.to_owned(), Some(labels.to_owned())),
+            None => (name, None),
+        })
+    }
+}

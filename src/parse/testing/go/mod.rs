@@ -1,0 +1,8 @@
+//! `go test`: its text, its JSON, and gotestsum's summary of them.
+
+mod builds;
+pub(super) mod json;
+mod lines;
+mod package;
+mod recap;
+pub(super) mod text;

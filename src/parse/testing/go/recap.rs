@@ -1,0 +1,69 @@
+//! gotestsum's summary, which repeats each failed and skipped test with its output.
+
+use super::lines::{Marker, elapsed, marker};
+use crate::model::{Framework, Status, TestResult, hints};
+use crate::parse::testing::captured::Captured;
+use crate::parse::testing::{ConsoleLine, Out, failure};
+use crate::text::split_word;
+
+#[derive(Default)]
+pub(super) struct Recap {
+    open: Option<(TestResult, Captured)>,
+}
+
+impl Recap {
+    pub(super) fn current_test(&self) -> Option<&str> {
+        self.open.as_ref().map(|(test, _)| test.name.as_str())
+    }
+
+    /// Whether the line belongs to the summary.
+    pub(super) fn observe(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> bool {
+        if let Some(test) = heading(text) {
+            self.close(out);
+            self.open = Some((TestResult { position: line.position, ..test }, Captured::default()));
+            return true;
+        }
+        let is_total = text.starts_with("DONE ") && text.contains(" tests");
+        if is_total || matches!(text, "=== Failed" | "=== Skipped" | "=== Errors") {
+            self.close(out);
+            return true;
+        }
+        let Some((_, output)) = &mut self.open else { return false };
+        match marker(text) {
+            Some((Marker::Run(_), _)) => self.close(out),
+            Some(_) => {}
+            None => output.push_line(line.text),
+        }
+        self.open.is_some()
+    }
+
+    pub(super) fn close(&mut self, out: &mut Out<'_>) {
+        let Some((mut test, output)) = self.open.take() else { return };
+        if test.status == Status::Failed {
+            failure::in_go_output(output.as_str()).unwrap_or_default().explain(&mut test);
+        }
+        test.output = output.finish(out.sink);
+        out.test(test);
+    }
+}
+
+/// Reads `=== FAIL: package TestName (re-run 1) (0.25s)`.
+fn heading(text: &str) -> Option<TestResult> {
+    let (word, rest) = text.strip_prefix("=== ")?.split_once(": ")?;
+    let status = match word {
+        "FAIL" => Status::Failed,
+        "SKIP" => Status::Skipped,
+        _ => return None,
+    };
+    let (package, rest) = split_word(rest);
+    let (name, rest) = split_word(rest);
+    let (rerun, rest) = rest.split_at(rest.find(") ").filter(|_| rest.starts_with("(re-run")).map_or(0, |at| at + 2));
+    let (duration_s, _) = elapsed(rest)?;
+    // Within its own module a package is named by its folder, which is not the name that other reports use.
+    let is_import_path = package.split('/').next().is_some_and(|host| host.contains('.') && !host.starts_with('.'));
+    let suite = if is_import_path { package.to_owned() } else { String::new() };
+    let execution = format!("{package} {rerun}");
+    let attrs = [(hints::MENTION, "true"), (hints::EXECUTION, &execution)].into_iter().collect();
+    let name = name.to_owned();
+    Some(TestResult { framework: Framework::Go, suite, name, status, duration_s, attrs, ..TestResult::default() })
+}

@@ -1,0 +1,259 @@
+//! The console output of `go test`, with and without `-v`.
+
+use std::mem;
+
+use super::builds::BuildErrors;
+use super::lines::{self, Marker, PackageEnd, Verdict};
+use super::package::{Id, Package};
+use super::recap::Recap;
+use crate::model::limits::MAX_NESTING;
+use crate::model::{Position, Status, TestSuite, hints};
+use crate::parse::testing::captured::Captured;
+use crate::parse::testing::failure::{go_entry, starts_crash};
+use crate::parse::testing::{Claim, ConsoleLine, Moment, Out};
+
+const GO_TEST: Claim = Claim::plain("go_test");
+/// The tests that a crash names come first in it. A program that is no test must not keep the console busy for long.
+const CRASH_BYTES: usize = 1 << 20;
+const LAST_WORDS_BYTES: usize = 1 << 10;
+
+#[derive(Default)]
+pub(in crate::parse::testing) struct Console {
+    package: Package,
+    builds: BuildErrors,
+    recap: Recap,
+    /// The test that `=== RUN`, `CONT` or `NAME` last named.
+    running: Option<Id>,
+    /// The verdicts under which output may follow, outermost first, each with its indentation.
+    verdicts: Vec<(usize, Id)>,
+    /// The test that the last line belongs to.
+    current: Option<Id>,
+    /// The indentation of the `t.Log` entry that the last line was part of.
+    entry_indent: Option<usize>,
+    /// Entries of no known test: a benchmark's, or those of one whose start was cut off.
+    unowned: Captured,
+    last_words: String,
+    crashed: Option<Crash>,
+    /// The test binary has printed its `PASS` or `FAIL`.
+    has_ended: bool,
+}
+
+struct Crash {
+    position: Position,
+    moment: Option<Moment>,
+    /// The test whose verdict came just before it.
+    recovered_in: Option<Id>,
+}
+
+impl Console {
+    #[inline]
+    pub(in crate::parse::testing) fn is_active(&self) -> bool {
+        self.running.is_some()
+            || self.current.is_some()
+            || self.is_reading_crash()
+            || self.recap.current_test().is_some()
+    }
+
+    #[inline]
+    fn is_reading_crash(&self) -> bool {
+        self.crashed.is_some() && self.package.crash.len() < CRASH_BYTES
+    }
+
+    pub(in crate::parse::testing) fn current_test(&self) -> Option<&str> {
+        self.recap.current_test().or_else(|| Some(&self.package.get(self.current?)?.result.name))
+    }
+
+    /// `is_taken`: unless the line is a marker of Go's own, another runner keeps it.
+    pub(in crate::parse::testing) fn observe(
+        &mut self,
+        line: &ConsoleLine<'_>,
+        is_taken: bool,
+        out: &mut Out<'_>,
+    ) -> Option<Claim> {
+        let text = line.text.trim().trim_start_matches('\x16');
+        self.current = None;
+        if self.recap.observe(line, text, out) {
+            return Some(GO_TEST)
+                .filter(|_| text.starts_with(['=', '-']) || text.starts_with("DONE ") || go_entry(text).is_some());
+        }
+        let claim = if line.is_log_record { None } else { self.own_line(line, text, out) };
+        if claim.is_some() {
+            self.builds.end();
+            self.entry_indent = None;
+            return claim;
+        }
+        self.package.shed(None, out);
+        if is_taken { None } else { self.other_line(line, text) }
+    }
+
+    fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
+        if let Some((marker, rest)) = lines::marker(text).or_else(|| self.glued_verdict(text)) {
+            let claim = self.marker(&marker, line, out);
+            if !rest.is_empty() {
+                self.other_line(&ConsoleLine { text: rest, ..*line }, rest);
+            }
+            return Some(claim);
+        }
+        // What a test logs is indented, and may be the output of another `go test`.
+        if self.entry_indent.is_some_and(|indent| line.indent() > indent) {
+            return None;
+        }
+        if let Some(end) = lines::package_end(text) {
+            let claim = GO_TEST.of_verdict(end.suite.status);
+            self.end_package(end, out);
+            return Some(claim);
+        }
+        if let Some(suite) = text.ends_with("statements").then(|| lines::untested_package(text)).flatten() {
+            out.sink.suite(suite);
+            return Some(GO_TEST);
+        }
+        let is_framing = lines::is_framing(text) && (self.running.is_none() || self.crashed.is_some());
+        if is_framing && matches!(text, "PASS" | "FAIL") {
+            self.has_ended = true;
+            self.verdicts.clear();
+        }
+        Some(GO_TEST).filter(|_| is_framing && (!text.starts_with("exit") || self.has_ended || self.crashed.is_some()))
+    }
+
+    /// A test whose output lacks its last newline has its verdict on the same line.
+    fn glued_verdict<'a>(&mut self, text: &'a str) -> Option<(Marker<'a>, &'a str)> {
+        let running = self.running.filter(|_| text.ends_with(')'))?;
+        let (output, verdict) = text.split_at(text.rfind("--- ")?);
+        let found = lines::marker(verdict)?;
+        let is_open = matches!(&found.0, Marker::Verdict(verdict) if self.package.open(verdict.name).is_some());
+        is_open.then(|| {
+            self.package.print(running, &[output, "\n"]);
+            found
+        })
+    }
+
+    fn marker(&mut self, marker: &Marker<'_>, line: &ConsoleLine<'_>, out: &mut Out<'_>) -> Claim {
+        if self.has_ended && matches!(marker, Marker::Run(_) | Marker::Verdict(_)) {
+            // A binary that was run directly has no line that names its package.
+            self.close_package(None, None, out);
+        }
+        self.package.shed(None, out);
+        self.crashed = None;
+        self.package.crash.clear();
+        self.last_words.clear();
+        match *marker {
+            Marker::Verdict(ref verdict) => return self.verdict(verdict, line),
+            Marker::Run(name) => self.running = Some(self.package.start(name, line.position, line.moment())),
+            Marker::Switch("") => self.running = None,
+            Marker::Switch(name) => {
+                let id = self.package.latest(name).unwrap_or_else(|| self.package.start(name, line.position, None));
+                self.package.get_mut(id).into_iter().for_each(|test| test.is_paused = false);
+                self.running = Some(id);
+            }
+            Marker::Pause(name) => {
+                self.package
+                    .open(name)
+                    .and_then(|id| self.package.get_mut(id))
+                    .into_iter()
+                    .for_each(|test| test.is_paused = true);
+                self.running = None;
+            }
+            Marker::Attr { name, key, value } => {
+                let test = self.package.latest(name).and_then(|id| self.package.get_mut(id));
+                test.filter(|_| !hints::is_hint(key)).into_iter().for_each(|test| test.result.attrs.insert(key, value));
+            }
+        }
+        self.verdicts.clear();
+        self.unowned.clear();
+        self.current = self.running;
+        GO_TEST
+    }
+
+    fn verdict(&mut self, verdict: &Verdict<'_>, line: &ConsoleLine<'_>) -> Claim {
+        let was_started = self.package.open(verdict.name).is_some();
+        let id = self.package.end(verdict, line.position, line.moment());
+        if !was_started {
+            self.package.print(id, &[self.unowned.as_str()]);
+        }
+        self.unowned.clear();
+        self.verdicts.retain(|(indent, _)| *indent < line.indent());
+        self.verdicts.truncate(MAX_NESTING);
+        self.verdicts.push((line.indent(), id));
+        (self.running, self.current) = (None, Some(id));
+        GO_TEST.of_verdict(verdict.status)
+    }
+
+    fn other_line(&mut self, line: &ConsoleLine<'_>, text: &str) -> Option<Claim> {
+        let continues_entry = self.entry_indent.is_some_and(|indent| line.indent() > indent || text.is_empty());
+        if self.crashed.is_none() && !continues_entry && starts_crash(text) {
+            let recovered_in = self.verdicts.last().map(|(_, id)| *id).filter(|_| text.contains(" [recovered"));
+            self.crashed = Some(Crash { position: line.position, moment: line.moment(), recovered_in });
+        }
+        if self.is_reading_crash() {
+            self.package.crash.push_line(line.text);
+        } else if !line.is_log_record && self.running.is_none() && self.builds.observe(line.text) {
+            return Some(GO_TEST);
+        }
+        let is_entry = !continues_entry && !line.is_log_record && go_entry(text).is_some();
+        if !continues_entry {
+            self.entry_indent = is_entry.then(|| line.indent());
+        }
+        self.current = self.owner(line, is_entry || continues_entry);
+        match self.current {
+            Some(id) => self.package.print(id, &[line.text, "\n"]),
+            None if is_entry || continues_entry => self.unowned.push_line(line.text),
+            None if text.is_empty() || line.is_log_record => {}
+            None => {
+                self.unowned.clear();
+                self.last_words.clear();
+                self.last_words.push_str(&text[..text.floor_char_boundary(LAST_WORDS_BYTES)]);
+            }
+        }
+        Some(GO_TEST).filter(|_| (is_entry || continues_entry) && (self.current.is_some() || line.indent() > 0))
+    }
+
+    fn owner(&mut self, line: &ConsoleLine<'_>, is_logged: bool) -> Option<Id> {
+        if let Some(id) = self.running.or(self.crashed.as_ref().and_then(|crash| crash.recovered_in)) {
+            return Some(id);
+        }
+        if line.text.trim().is_empty() {
+            return None;
+        }
+        let above = self.verdicts.iter().rev().find(|(indent, _)| *indent < line.indent());
+        let owner = above.or(self.verdicts.last().filter(|_| is_logged)).map(|(_, id)| *id);
+        // An example's `got:` and `want:` are not indented, and a log record may come between any two lines.
+        let is_example = |id: &Id| {
+            self.package
+                .get(*id)
+                .is_some_and(|test| test.result.status == Status::Failed && test.result.name.starts_with("Example"))
+        };
+        let owner = owner.or(self.verdicts.last().map(|(_, id)| *id).filter(is_example));
+        if owner.is_none() && !line.is_log_record {
+            self.verdicts.clear();
+        }
+        owner
+    }
+
+    fn end_package(&mut self, end: PackageEnd<'_>, out: &mut Out<'_>) {
+        let PackageEnd { mut suite, execution, unbuilt } = end;
+        if execution.is_some() {
+            return self.close_package(Some(suite), execution, out);
+        }
+        // No tests ran in it, so those seen so far belong to a package that is still to be named.
+        suite.failure_message = unbuilt.map(|note| self.builds.of(&suite.name).unwrap_or_else(|| note.to_owned()));
+        out.sink.suite(suite);
+    }
+
+    fn close_package(&mut self, suite: Option<TestSuite>, execution: Option<&str>, out: &mut Out<'_>) {
+        let mut package = mem::take(&mut self.package);
+        let is_timeout = package.crash.as_str().trim_start().starts_with("panic: test timed out");
+        let is_test_binary =
+            suite.as_ref().map_or(!package.is_empty() || is_timeout, |suite| suite.status == Status::Failed);
+        if let Some(crash) = self.crashed.take().filter(|_| is_test_binary) {
+            package.blame(Some(crash.position), crash.moment);
+        }
+        package.close(suite, &self.last_words, execution.map(|text| (hints::EXECUTION, text)), out);
+        *self = Console { builds: mem::take(&mut self.builds), ..Console::default() };
+    }
+
+    pub(in crate::parse::testing) fn close(&mut self, out: &mut Out<'_>) {
+        self.recap.close(out);
+        self.builds.end();
+        self.close_package(None, None, out);
+    }
+}

@@ -1,0 +1,201 @@
+//! One `<testcase>`, which may tell of several attempts.
+
+use std::mem;
+
+use chrono_tz::Tz;
+
+use super::xml::Tag;
+use crate::model::limits::{MAX_FIELDS, MAX_RECORD_BYTES};
+use crate::model::{Framework, Limit, Micros, Sink, Status, TestResult, to_micros};
+use crate::parse::testing::captured::{Captured, tidy};
+use crate::parse::testing::failure::{self, Failure, is_location};
+use crate::parse::testing::seconds;
+use crate::text::time::dated;
+
+/// These have columns of their own.
+const COLUMNS: [&str; 7] = ["name", "classname", "time", "status", "timestamp", "start-time", "end-time"];
+
+/// What the report says about one attempt.
+#[derive(Default)]
+pub(super) struct Attempt {
+    /// The `message` of each failure.
+    messages: Captured,
+    /// The text inside the failures.
+    details: Captured,
+    output: Captured,
+    kind: Option<String>,
+}
+
+impl Attempt {
+    fn add_failure(&mut self, tag: &Tag) {
+        self.messages.push_line(tag.get("message").unwrap_or_default());
+        self.kind = self.kind.take().or(tag.get("type").map(str::to_owned));
+    }
+
+    pub(super) fn text_of(&mut self, element: &str) -> &mut Captured {
+        if matches!(element, "system-out" | "system-err" | "skipped") { &mut self.output } else { &mut self.details }
+    }
+
+    fn len(&self) -> usize {
+        self.messages.len() + self.details.len() + self.output.len()
+    }
+
+    fn reason(&self) -> Failure {
+        let (message, details) = (self.messages.as_str().trim(), self.details.as_str());
+        // Converters of `go test` output give every failure the same message.
+        let is_empty = matches!(message, "" | "Failed");
+        let known =
+            if is_empty { failure::in_openshift_output(details) } else { failure::in_openshift_output(message) };
+        let ginkgo_1 = || {
+            let (first, rest) = details.trim_start().split_once('\n')?;
+            failure::in_ginkgo_1(rest).filter(|_| is_location(first))
+        };
+        let go = || failure::in_go_output(details).filter(|_| message == "Failed");
+        let known = known.or_else(|| failure::in_ginkgo_2(details)).or_else(ginkgo_1).or_else(go);
+        let location = || failure::any_location(details).or_else(|| failure::any_location(message));
+        known.unwrap_or_else(|| match is_empty && !details.trim().is_empty() {
+            // Such a text is often a whole log, in which a place means nothing.
+            true => Failure::new(details, location().filter(|place| !is_location(place))),
+            false => Failure::new(message, location()),
+        })
+    }
+
+    fn into_result(self, mut test: TestResult, sink: &mut dyn Sink) -> TestResult {
+        let mut output = Captured::default();
+        if test.status == Status::Failed {
+            self.reason().explain(&mut test);
+            test.attrs.extend(self.kind.map(|kind| ("failure_type", kind)));
+        }
+        self.messages.finish(sink);
+        let is_told = |details: &String| {
+            let told = test.failure_message.as_deref().unwrap_or_default();
+            details == told || failure::openshift_reason("fail", details).is_some_and(|(_, text)| text == told)
+        };
+        let details = self.details.finish(sink).filter(|details| !is_told(details));
+        details.into_iter().chain(self.output.finish(sink)).for_each(|text| output.push_line(&text));
+        test.output = output.finish(sink);
+        test
+    }
+}
+
+pub(super) struct Case {
+    pub(super) test: TestResult,
+    main: Attempt,
+    /// Surefire's failed attempts besides the main one.
+    reruns: Vec<Attempt>,
+    is_in_rerun: bool,
+}
+
+impl Case {
+    pub(super) fn new(tag: &Tag, suite: &str, zone: Tz) -> Case {
+        let name = tag.get("name").unwrap_or_default().trim();
+        let mut test = TestResult {
+            position: tag.position,
+            framework: Framework::Junit,
+            suite: suite.to_owned(),
+            classname: tag.get("classname").filter(|class| *class != suite).unwrap_or_default().to_owned(),
+            name: name.strip_prefix("[It] ").unwrap_or(name).to_owned(),
+            status: stated_status(tag),
+            duration_s: duration(tag),
+            ..TestResult::default()
+        };
+        let instant = |key| tag.get(key).and_then(|text| instant(text, zone));
+        let (start, end) = (instant("start-time").or_else(|| instant("timestamp")), instant("end-time"));
+        let length = test.duration_s.map(to_micros);
+        test.start_ts = start.or(end.zip(length).map(|(end, length)| end - length));
+        test.end_ts = end.or(start.zip(length).map(|(start, length)| start + length));
+        let mut case = Case { test, main: Attempt::default(), reruns: Vec::new(), is_in_rerun: false };
+        tag.attrs.iter().for_each(|(key, value)| case.add_property(key, value));
+        case
+    }
+
+    pub(super) fn add_property(&mut self, key: &str, value: &str) {
+        if !COLUMNS.contains(&key) {
+            super::add_property(&mut self.test.attrs, key, value);
+        }
+    }
+
+    /// Takes an element inside the case. Returns whether its content is text.
+    pub(super) fn open(&mut self, tag: &Tag, sink: &mut dyn Sink) -> bool {
+        match tag.name.as_str() {
+            "failure" | "error" => {
+                self.test.status = Status::Failed;
+                self.main.add_failure(tag);
+            }
+            "skipped" => {
+                self.test.status = if self.test.status == Status::Failed { Status::Failed } else { Status::Skipped };
+                self.main.output.push_line(tag.get("message").filter(|text| *text != "skipped").unwrap_or_default());
+            }
+            name if is_rerun(name) => {
+                let is_full = self.reruns.iter().map(Attempt::len).sum::<usize>() > 4 * MAX_RECORD_BYTES;
+                if is_full || self.reruns.len() == MAX_FIELDS {
+                    sink.limit(Limit::TestOutput);
+                    self.reruns.pop();
+                }
+                self.reruns.push(Attempt::default());
+                self.is_in_rerun = true;
+                self.attempt().add_failure(tag);
+            }
+            name => return matches!(name, "system-out" | "system-err" | "stackTrace"),
+        }
+        true
+    }
+
+    pub(super) fn close(&mut self, element: &str) {
+        self.is_in_rerun &= !is_rerun(element);
+    }
+
+    /// The attempt that is being told of.
+    pub(super) fn attempt(&mut self) -> &mut Attempt {
+        self.reruns.last_mut().filter(|_| self.is_in_rerun).unwrap_or(&mut self.main)
+    }
+
+    pub(super) fn says(&self, message: &str) -> bool {
+        self.main.messages.as_str().trim() == message
+    }
+
+    /// The text of its failure, for a case that is no test.
+    pub(super) fn failure_text(&self) -> Option<String> {
+        tidy(self.main.details.as_str()).or_else(|| tidy(self.main.messages.as_str()))
+    }
+
+    /// A case that passed in the end had its failures first. Its time is that of the main attempt.
+    pub(super) fn into_attempts(mut self, sink: &mut dyn Sink) -> Vec<TestResult> {
+        let untimed = |test: &TestResult| TestResult {
+            status: Status::Failed,
+            start_ts: None,
+            end_ts: None,
+            duration_s: None,
+            ..test.clone()
+        };
+        let reruns = mem::take(&mut self.reruns).into_iter();
+        let mut attempts: Vec<TestResult> = reruns.map(|rerun| rerun.into_result(untimed(&self.test), sink)).collect();
+        let at = if self.test.status == Status::Failed { 0 } else { attempts.len() };
+        attempts.insert(at, self.main.into_result(self.test, sink));
+        attempts
+    }
+}
+
+fn is_rerun(element: &str) -> bool {
+    matches!(element, "flakyFailure" | "flakyError" | "rerunFailure" | "rerunError")
+}
+
+fn stated_status(tag: &Tag) -> Status {
+    let of_word = |word: &str| match word.to_ascii_lowercase().as_str() {
+        "disabled" | "skipped" | "pending" | "notrun" | "ignored" | "suppressed" => Some(Status::Skipped),
+        "failed" | "error" | "errored" | "panicked" | "timedout" | "interrupted" | "aborted" => Some(Status::Failed),
+        _ => None,
+    };
+    ["status", "result"].iter().find_map(|key| of_word(tag.get(key)?)).unwrap_or(Status::Passed)
+}
+
+/// Surefire separates thousands with a comma, and some locales the fraction.
+pub(super) fn duration(tag: &Tag) -> Option<f64> {
+    let time = tag.get("time")?;
+    seconds(time).or_else(|| seconds(&time.replace(',', if time.contains('.') { "" } else { "." })))
+}
+
+/// Go writes an unset time as the year 1.
+pub(super) fn instant(text: &str, zone: Tz) -> Option<Micros> {
+    dated(text)?.0.in_zone(zone).filter(|ts| *ts > 0)
+}

@@ -1,0 +1,319 @@
+//! The console output of openshift-tests.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+
+use super::captured::Captured;
+use super::failure::{self, Failure, openshift_reason};
+use super::{Claim, ConsoleLine, Moment, Out, is_duration, set_times};
+use crate::model::limits::MAX_OPEN_STARTS;
+use crate::model::{Framework, Limit, Micros, Position, Status, TestResult, hints};
+use crate::text::duration::go_seconds;
+use crate::text::quote::{split_quoted, unescape};
+use crate::text::split_word;
+use crate::text::time::utc;
+
+const OPENSHIFT_TESTS: Claim = Claim::plain("openshift_tests");
+const FLAKE: &[Status] = &[Status::Failed, Status::Passed];
+
+/// Each summary's heading, the attempts that it stands for, and their lifecycle.
+const LISTS: [(&str, &[Status], Option<&str>); 6] = [
+    ("Failing tests:", &[Status::Failed], None),
+    ("Failing invariants:", &[Status::Failed], None),
+    ("Flaky tests:", FLAKE, None),
+    ("Flaky invariants:", FLAKE, None),
+    ("Blocking test failures:", &[Status::Failed], Some("blocking")),
+    ("Informing test failures", &[Status::Failed], Some("informing")),
+];
+
+struct List {
+    statuses: &'static [Status],
+    lifecycle: Option<&'static str>,
+    /// Blank lines since the last line of text.
+    blanks: usize,
+    /// As many as followed the heading end the list.
+    ending_blanks: Option<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Console {
+    /// The tests that have started, numbered in that order.
+    open: BTreeMap<u64, TestResult>,
+    numbers: BTreeSet<(String, u64)>,
+    started: u64,
+    /// The runner has started or ended a test, and not yet summed up.
+    is_running: bool,
+    has_run: bool,
+    /// The lines since the last start or verdict. Tests run in parallel, and each prints all at once before its verdict.
+    block: Captured,
+    list: Option<List>,
+    current: Option<String>,
+    orphan: Orphan,
+}
+
+/// A `fail [...]` line that no verdict claims belongs to the failed test, if there is just one.
+#[derive(Default)]
+struct Orphan {
+    reason: Option<Failure>,
+    only_failed: Option<String>,
+    has_rivals: bool,
+    /// Held back until the end.
+    unexplained: Option<TestResult>,
+}
+
+impl Console {
+    #[inline]
+    pub(super) fn is_active(&self) -> bool {
+        self.is_running || self.list.is_some() || !self.block.is_empty()
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        self.is_running
+    }
+
+    pub(super) fn current_test(&self) -> Option<&str> {
+        self.current.as_deref()
+    }
+
+    pub(super) fn observe(&mut self, line: &ConsoleLine<'_>, out: &mut Out<'_>) -> Option<Claim> {
+        self.current = None;
+        let text = line.text.trim();
+        if !line.is_log_record
+            && let Some(claim) = self.own_line(line, text, out)
+        {
+            return Some(claim);
+        }
+        if self.list.is_some() && self.listed(line, text, out) {
+            return Some(OPENSHIFT_TESTS);
+        }
+        let is_failure = openshift_reason("fail", text).is_some();
+        let is_reason = is_failure || openshift_reason("skip", text).is_some();
+        // The runner's own log goes on between the blocks.
+        let starts_block = is_reason || self.is_running && !text.starts_with("time=\"");
+        if starts_block || !self.block.is_empty() {
+            self.block.push_line(line.text);
+        }
+        if !self.is_running && self.block.len() > 1 << 20 {
+            self.drop_block();
+        }
+        is_reason.then(|| OPENSHIFT_TESTS.of_verdict(if is_failure { Status::Failed } else { Status::Skipped }))
+    }
+
+    fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
+        let (claim, rest) = match text.as_bytes().first()? {
+            b's' | b'p' | b'f' | b'U' => match (started(text), verdict(text)) {
+                (Some((name, rest)), _) => (self.start(name, line, out), rest),
+                (_, Some((verdict, rest))) => (self.end(verdict, line, out), rest),
+                _ => return None,
+            },
+            b'F' | b'B' | b'I' => return self.open_list(line, text, out),
+            _ if self.has_run && is_total(text) => {
+                (self.is_running, self.list) = (false, None);
+                self.drop_block();
+                return Some(OPENSHIFT_TESTS);
+            }
+            _ => return None,
+        };
+        (self.is_running, self.has_run, self.list) = (true, true, None);
+        self.block.push_line(rest);
+        Some(claim)
+    }
+
+    fn start(&mut self, name: String, line: &ConsoleLine<'_>, out: &mut Out<'_>) -> Claim {
+        self.drop_block();
+        if self.open.len() == MAX_OPEN_STARTS
+            && let Some((number, oldest)) = self.open.pop_first()
+        {
+            self.numbers.remove(&(oldest.name.clone(), number));
+            out.sink.limit(Limit::OpenStarts);
+            out.test(oldest);
+        }
+        let mut test = attempt(&name, Status::Incomplete, line.position);
+        set_times(&mut test, line.moment(), None);
+        self.started += 1;
+        self.open.insert(self.started, test);
+        self.numbers.insert((name.clone(), self.started));
+        self.current = Some(name);
+        OPENSHIFT_TESTS
+    }
+
+    fn end(&mut self, verdict: Verdict, line: &ConsoleLine<'_>, out: &mut Out<'_>) -> Claim {
+        let Verdict { name, statuses, duration_s, end } = verdict;
+        let start = self.numbers.range((name.clone(), 0)..).next().filter(|(open, _)| *open == name).cloned();
+        if let Some(start) = &start {
+            self.numbers.remove(start);
+            self.open.remove(&start.1);
+        }
+        for &status in statuses {
+            let mut test = TestResult { duration_s, ..attempt(&name, status, line.position) };
+            set_times(&mut test, None, end.map(|ts| Moment { ts, inferred: false }).or(line.moment()));
+            if start.is_none() {
+                test.attrs.insert(hints::MENTION, "true");
+            }
+            if status == Status::Failed {
+                let block = self.block.as_str();
+                let flake = || Some(Failure::new(block.split_once("flake:")?.1.trim_start(), None));
+                failure::in_openshift_output(block).or_else(flake).unwrap_or_default().explain(&mut test);
+            }
+            if status != Status::Passed {
+                test.output = mem::take(&mut self.block).finish(out.sink);
+            }
+            self.orphan.deliver(test, out);
+        }
+        self.drop_block();
+        self.current = Some(name);
+        Claim { stamp: end, ..OPENSHIFT_TESTS.of_verdict(statuses[0]) }
+    }
+
+    fn drop_block(&mut self) {
+        if self.orphan.reason.is_none() {
+            let reason = failure::in_openshift_output(self.block.as_str());
+            // Nothing says where it ends, so it ends with its indentation.
+            let shortened = |message: String| {
+                let mut lines = message.lines();
+                lines
+                    .next()
+                    .into_iter()
+                    .chain(lines.take_while(|line| line.starts_with([' ', '\t'])))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            };
+            self.orphan.reason = reason.map(|reason| Failure { message: reason.message.map(shortened), ..reason });
+        }
+        self.block.clear();
+    }
+
+    fn open_list(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
+        let &(_, statuses, lifecycle) = LISTS.iter().find(|(heading, ..)| text.starts_with(heading))?;
+        let (_, rest) = text.split_once(':')?;
+        self.drop_block();
+        self.list = Some(List { statuses, lifecycle, blanks: 0, ending_blanks: None });
+        if !rest.is_empty() {
+            joined_names(rest.trim()).into_iter().for_each(|name| _ = self.listed(line, name, out));
+        }
+        Some(OPENSHIFT_TESTS)
+    }
+
+    /// Whether the line is a name in the open list.
+    fn listed(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> bool {
+        let Some(list) = &mut self.list else { return false };
+        if text.is_empty() {
+            list.blanks += 1;
+            return false;
+        }
+        let blanks = mem::take(&mut list.blanks);
+        let has_ended = list.ending_blanks.is_some_and(|ending| blanks >= ending);
+        list.ending_blanks.get_or_insert(blanks.max(1));
+        let bulleted = text.strip_prefix("* ");
+        // Other tools have lists under the same headings.
+        let is_name = match list.lifecycle {
+            Some(_) => bulleted.is_some(),
+            None => {
+                text.contains(']')
+                    || self.has_run && !["error", "Writing ", "```"].iter().any(|start| text.starts_with(start))
+            }
+        };
+        if has_ended || !is_name || line.is_log_record {
+            self.list = None;
+            return false;
+        }
+        let name = bulleted.unwrap_or(text);
+        for &status in list.statuses {
+            let mut test = attempt(name, status, line.position);
+            test.attrs
+                .extend([(hints::MENTION, "true")].into_iter().chain(list.lifecycle.map(|kind| ("lifecycle", kind))));
+            self.orphan.deliver(test, out);
+        }
+        self.current = Some(name.to_owned());
+        true
+    }
+
+    pub(super) fn close(&mut self, out: &mut Out<'_>) {
+        self.drop_block();
+        let Console { open, orphan, .. } = mem::take(self);
+        if let Some(mut test) = orphan.unexplained {
+            orphan.reason.filter(|_| !orphan.has_rivals).unwrap_or_default().explain(&mut test);
+            out.test(test);
+        }
+        open.into_values().for_each(|test| out.test(test));
+    }
+}
+
+impl Orphan {
+    fn deliver(&mut self, test: TestResult, out: &mut Out<'_>) {
+        let is_first = test.status == Status::Failed && self.only_failed.is_none();
+        if test.status == Status::Failed {
+            self.has_rivals |= *self.only_failed.get_or_insert_with(|| test.name.clone()) != test.name;
+        }
+        if is_first && test.failure_message.is_none() {
+            self.unexplained = Some(test);
+        } else {
+            out.test(test);
+        }
+    }
+}
+
+fn attempt(name: &str, status: Status, position: Position) -> TestResult {
+    TestResult {
+        position,
+        framework: Framework::OpenshiftTests,
+        name: name.to_owned(),
+        status,
+        ..TestResult::default()
+    }
+}
+
+/// Reads `started: 0/1/9 "name"`, and gives what follows too.
+fn started(text: &str) -> Option<(String, &str)> {
+    let (counts, rest) = split_word(text.strip_prefix("started: ")?);
+    let (name, rest) = split_quoted(rest)?;
+    (counts.matches('/').count() == 2).then(|| (unescape(name), rest))
+}
+
+struct Verdict {
+    name: String,
+    statuses: &'static [Status],
+    duration_s: Option<f64>,
+    end: Option<Micros>,
+}
+
+/// Reads `passed: (1.5s) 2024-03-09T10:00:00 "name"`, and gives what follows too.
+fn verdict(text: &str) -> Option<(Verdict, &str)> {
+    let (word, rest) = split_word(text);
+    let statuses: &[Status] = match word {
+        "passed:" => &[Status::Passed],
+        "failed:" => &[Status::Failed],
+        "skipped:" => &[Status::Skipped],
+        "flaked:" => FLAKE,
+        _ if word.starts_with("UNKNOWN_TEST_STATE=") => &[Status::Incomplete],
+        _ => return None,
+    };
+    let (duration, rest) = split_word(rest);
+    let duration_s = Some(go_seconds(duration.strip_prefix('(')?.strip_suffix(')')?)?).filter(is_duration);
+    let (stamp, after_stamp) = split_word(rest);
+    let end = utc(stamp);
+    let (name, rest) = split_quoted(if end.is_some() { after_stamp } else { rest })?;
+    Some((Verdict { name: unescape(name), statuses, duration_s, end }, rest))
+}
+
+/// Whether this is the last line: `1 fail, 20 pass, 3 skip (1m0s)`, after any prefix.
+fn is_total(text: &str) -> bool {
+    text.ends_with("s)") && text.contains(" pass, ") && text.contains(" skip (")
+}
+
+/// The names of a list that lost its newlines. A name starts with its bullet, or else with its `[sig-` tag.
+fn joined_names(text: &str) -> Vec<&str> {
+    let is_bulleted = text.starts_with("* ");
+    let mut starts = vec![0];
+    for (at, _) in text
+        .match_indices(if is_bulleted { "* " } else { "[sig-" })
+        .filter(|(at, _)| text[..*at].ends_with([' ', '\t']))
+    {
+        let name = &text[starts[starts.len() - 1]..at];
+        if is_bulleted || name.starts_with("[sig-") || name.trim_end().ends_with(']') && name.contains("[Suite:") {
+            starts.push(at);
+        }
+    }
+    starts.push(text.len());
+    starts.windows(2).map(|range| text[range[0]..range[1]].trim()).collect()
+}

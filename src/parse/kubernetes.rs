@@ -23,11 +23,14 @@ pub(super) fn read_conventions(record: &mut Record) {
 
 /// Whether this is a reason for machines, such as `BackOff`, and no prose.
 pub(super) fn is_machine_reason(text: &str) -> bool {
-    text.starts_with(|first: char| first.is_ascii_uppercase()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    text.starts_with(|first: char| first.is_ascii_uppercase())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 fn is_name(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_')) && !text.is_empty() && text != "null"
+    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_'))
+        && !text.is_empty()
+        && text != "null"
 }
 
 fn read_fields(record: &mut Record) {
@@ -37,7 +40,9 @@ fn read_fields(record: &mut Record) {
         match key {
             "pod" | "Pod" | "podName" => read_reference("Pod", value, about),
             "node" | "Node" | "nodeName" => read_reference("Node", value, about),
-            "namespace" | "podNamespace" if about.namespace.is_empty() && is_name(value) => set(&mut about.namespace, value),
+            "namespace" | "podNamespace" if about.namespace.is_empty() && is_name(value) => {
+                set(&mut about.namespace, value)
+            }
             "container" | "containerName" if is_name(value) => set(&mut about.container, value),
             "reason" if is_machine_reason(value) => set(reason, value),
             "latency" => *duration_s = go_seconds(value),
@@ -84,14 +89,19 @@ fn read_classic_event(record: &mut Record) -> Option<()> {
     let mut fields = [""; 4];
     let mut pieces = object.split('"');
     while let (Some(label), Some(value)) = (pieces.next(), pieces.next()) {
-        if let Some(index) = ["{Kind:", " Namespace:", " Name:", " FieldPath:"].iter().position(|key| label.ends_with(key)) {
+        if let Some(index) =
+            ["{Kind:", " Namespace:", " Name:", " FieldPath:"].iter().position(|key| label.ends_with(key))
+        {
             fields[index] = value;
         }
     }
     let [kind, namespace, name, field_path] = fields;
     about.set_object(kind, namespace, name, field_path);
     set(reason, cause);
-    insert_known(attrs, [("msg", text.trim_start()), ("kind", kind), ("name", name), ("type", event_type), ("reason", cause)]);
+    insert_known(
+        attrs,
+        [("msg", text.trim_start()), ("kind", kind), ("name", name), ("type", event_type), ("reason", cause)],
+    );
     Some(())
 }
 
@@ -104,9 +114,13 @@ fn read_old_request(record: &mut Record) -> Option<()> {
     let (uri, rest) = rest.split_once(": (")?;
     let (latency, rest) = rest.split_once(") ")?;
     record.duration_s = Some(go_seconds(latency)?);
-    let (agent, address) = rest.rsplit_once(" [").and_then(|(_, client)| client.strip_suffix(']')?.rsplit_once(' ')).unwrap_or_default();
+    let (agent, address) =
+        rest.rsplit_once(" [").and_then(|(_, client)| client.strip_suffix(']')?.rsplit_once(' ')).unwrap_or_default();
     let code = rest.split_whitespace().next().filter(|code| code.parse::<u16>().is_ok()).unwrap_or_default();
-    insert_known(&mut record.attrs, [("verb", verb), ("URI", uri), ("latency", latency), ("resp", code), ("userAgent", agent), ("srcIP", address)]);
+    insert_known(
+        &mut record.attrs,
+        [("verb", verb), ("URI", uri), ("latency", latency), ("resp", code), ("userAgent", agent), ("srcIP", address)],
+    );
     Some(())
 }
 
@@ -121,9 +135,24 @@ mod tests {
     #[test]
     fn what_a_record_is_about() {
         for (message, names, reason, duration_s) in [
-            (r#""Probe failed" pod="shop/till-0" containerName="till" node="n1""#, ["shop", "till-0", "till", "n1"], "", None),
-            (r#""Bound" pod={"name":"till-0","namespace":"shop"} reason="it fits""#, ["shop", "till-0", "", ""], "", None),
-            (r#""Event occurred" object="n2" kind="Node" type="Normal" reason="Rebooted""#, ["", "", "", "n2"], "Rebooted", None),
+            (
+                r#""Probe failed" pod="shop/till-0" containerName="till" node="n1""#,
+                ["shop", "till-0", "till", "n1"],
+                "",
+                None,
+            ),
+            (
+                r#""Bound" pod={"name":"till-0","namespace":"shop"} reason="it fits""#,
+                ["shop", "till-0", "", ""],
+                "",
+                None,
+            ),
+            (
+                r#""Event occurred" object="n2" kind="Node" type="Normal" reason="Rebooted""#,
+                ["", "", "", "n2"],
+                "Rebooted",
+                None,
+            ),
             (
                 r#"Event(v1.ObjectReference{Kind:"Pod", Namespace:"shop", Name:"till-0", UID:"", FieldPath:"spec.containers{till}"}): type: 'Warning' reason: 'BackOff' it's down"#,
                 ["shop", "till-0", "till", ""],

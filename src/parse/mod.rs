@@ -1,34 +1,34 @@
 //! The bytes of one source into events, intervals and tests. Nothing here knows of Arrow, files or clocks.
 
-use std::io::{BufRead, BufReader, Read};
-use std::path::PathBuf;
+mod documents;
+mod emit;
+mod formats;
+mod kubernetes;
+mod log;
+#[cfg(test)]
+mod properties;
+mod record;
+mod steps;
+mod syncs;
+mod testing;
+mod trace;
+mod year;
 
-use chrono_tz::Tz;
+use std::io::{self, Read};
 
-use crate::model::{Attrs, Event, Micros, Position, RunFacts, Sink, SourceStatus, Subject, YearSource, known};
+use documents::Document;
+use emit::Emitter;
+pub(crate) use formats::user::UserFormats;
+use log::LogReader;
+pub(crate) use year::DateHints;
+
+use crate::model::limits::YEAR_SEARCH_BYTES;
+use crate::model::{Position, RunFacts, Sink, SourceStatus, Subject, YearSource};
+use crate::text::decode::{Decoded, Encoding};
+use crate::text::lines::LineReader;
 
 /// Stored with each source. Raise it when a parser gives other rows for the same bytes.
 pub(crate) const VERSION: u32 = 1;
-
-/// What is known about a source's dates from outside it.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct DateHints {
-    pub(crate) year: Option<i32>,
-    pub(crate) zone: Option<Tz>,
-    /// When the job began, or the cluster was dumped.
-    pub(crate) run_date: Option<Micros>,
-    pub(crate) modified: Micros,
-}
-
-/// The formats that the user described.
-#[derive(Default)]
-pub(crate) struct UserFormats;
-
-impl UserFormats {
-    pub(crate) fn load(_files: &[PathBuf]) -> anyhow::Result<UserFormats> {
-        Ok(UserFormats)
-    }
-}
 
 /// What is known about a source before it is read.
 pub(crate) struct Context<'a> {
@@ -55,11 +55,94 @@ pub(crate) struct Outcome {
 /// Reads a decompressed source. A failed read ends it as `partial`, with the rows before it delivered.
 /// A skipped source is not read to its end.
 pub(crate) fn read(input: &mut dyn Read, context: &Context<'_>, sink: &mut dyn Sink) -> Outcome {
-    for (index, line) in BufReader::new(input).split(b'\n').map_while(Result::ok).enumerate() {
-        let position = Position { line: index as u64 + 1, byte_offset: 0 };
-        let text = String::from_utf8_lossy(&line);
-        let (writer, message) = (context.writer.borrowed(), known(&text));
-        sink.event(&Event { position, format: "text".into(), writer, message, ..Event::default() }, &Attrs::default());
+    let mut input = UntilFailure { input, bytes: 0, failure: None };
+    let mut outcome = read_text_of_any_encoding(&mut input, context, sink);
+    if let Some(failure) = input.failure {
+        outcome.status = if input.bytes == 0 { SourceStatus::Failed } else { SourceStatus::Partial };
+        outcome.note = Some(failure.to_string());
     }
-    Outcome::default()
+    outcome
+}
+
+/// The start of a text, from which its kind and its year are told, and the way to the rest.
+struct Opened<'a> {
+    head: Vec<u8>,
+    rest: &'a mut dyn Read,
+    encoding: Encoding,
+    /// Where in the file `head` starts.
+    start: Position,
+}
+
+impl Opened<'_> {
+    fn read_lines(mut self, sink: &mut impl crate::text::lines::LineSink) {
+        LineReader::new(&self.head, self.encoding, self.start).read(&mut self.head, self.rest, sink);
+    }
+}
+
+fn read_text_of_any_encoding(input: &mut dyn Read, context: &Context<'_>, sink: &mut dyn Sink) -> Outcome {
+    let mut first = Vec::new();
+    fill(&mut first, input, 256);
+    let (encoding, mark) = Encoding::detect(&first);
+    let mut undecoded = first[mark..].chain(input);
+    let rest: &mut dyn Read = match encoding {
+        Encoding::Utf8 => &mut undecoded,
+        Encoding::Utf16 { .. } => &mut Decoded::new(&mut undecoded, encoding),
+    };
+    let mut head = Vec::with_capacity(YEAR_SEARCH_BYTES);
+    fill(&mut head, rest, YEAR_SEARCH_BYTES);
+    let document = Document::of(&head, context);
+    let mut emitter = Emitter::new(&head, context, sink);
+    let opened = Opened { head, rest, encoding, start: Position { line: 1, byte_offset: mark as u64 } };
+    let (status, note) = match document {
+        Some(document) => document.read(opened, context, &mut emitter),
+        None => {
+            LogReader::read(opened, context, &mut emitter);
+            (SourceStatus::Ok, None)
+        }
+    };
+    Outcome { status, note, ..emitter.finish() }
+}
+
+fn fill(buffer: &mut Vec<u8>, input: &mut dyn Read, bytes: usize) {
+    // `UntilFailure` keeps the error.
+    drop(input.take(bytes as u64).read_to_end(buffer));
+}
+
+/// Ends where its input fails, so that every reader delivers what came before.
+struct UntilFailure<'a> {
+    input: &'a mut dyn Read,
+    bytes: u64,
+    failure: Option<io::Error>,
+}
+
+impl Read for UntilFailure<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.failure.is_none() {
+            match self.input.read(buffer) {
+                Ok(length) => {
+                    self.bytes += length as u64;
+                    return Ok(length);
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => self.failure = Some(error),
+            }
+        }
+        Ok(0)
+    }
+}
+
+/// Reads a file of 2024 with no hints but its name.
+#[cfg(test)]
+pub(crate) fn read_named(name: &str, mut input: impl Read) -> (crate::model::Collected, Outcome) {
+    let dates = DateHints { modified: 1_735_600_000 * crate::model::SECOND, ..DateHints::default() };
+    let context =
+        Context { name, writer: Subject::default(), node: None, dates, user_formats: &UserFormats::default() };
+    let mut found = crate::model::Collected::default();
+    let outcome = read(&mut input, &context, &mut found);
+    (found, outcome)
+}
+
+#[cfg(test)]
+pub(crate) fn read_text(text: &str) -> crate::model::Collected {
+    read_named("a.log", text.as_bytes()).0
 }

@@ -28,6 +28,21 @@ impl Names {
         Subject { namespace: known(&self.namespace), pod: known(&self.pod), container: known(&self.container) }
     }
 
+    /// Becomes the writer that a wrapper names, in a source whose path gives `of_source`.
+    pub(crate) fn set_writer(&mut self, named: &Names, of_source: &Names, is_journal: bool) {
+        let keeps_pod = named.pod.is_empty() && !is_journal;
+        set(&mut self.namespace, if keeps_pod || named.pod == of_source.pod { &of_source.namespace } else { "" });
+        set(&mut self.pod, if keeps_pod { &of_source.pod } else { &named.pod });
+        set(&mut self.container, &named.container);
+        set(&mut self.node, if named.node.is_empty() { &of_source.node } else { &named.node });
+    }
+
+    pub(crate) fn is_writer(&self, named: &Names) -> bool {
+        self.container == named.container
+            && (named.pod.is_empty() || self.pod == named.pod)
+            && (named.node.is_empty() || self.node == named.node)
+    }
+
     /// Takes the name of a Kubernetes object, where it is a kind that has a column.
     pub(crate) fn set_object(&mut self, kind: &str, namespace: &str, name: &str, field_path: &str) {
         set(&mut self.namespace, if kind == "Namespace" { name } else { namespace });
@@ -50,8 +65,7 @@ pub(crate) fn set(target: &mut String, text: &str) {
 }
 
 /// How long a monitor record lasted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Extent {
     Instant,
     Span(Micros),

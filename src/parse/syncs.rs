@@ -68,7 +68,12 @@ impl Syncs {
             }
         };
         let duration_s = edge.stated_s.or_else(|| Some(to_seconds(event.ts? - interval.start_ts?)));
-        sink.interval(Interval { end_ts: event.ts, duration_s, ts_inferred: interval.ts_inferred || event.ts_inferred, ..interval });
+        sink.interval(Interval {
+            end_ts: event.ts,
+            duration_s,
+            ts_inferred: interval.ts_inferred || event.ts_inferred,
+            ..interval
+        });
     }
 
     fn take_start(&mut self, identity: &str) -> Option<Interval> {
@@ -114,7 +119,10 @@ fn edge(record: &Record) -> Option<Edge<'_>> {
     let (name, tail) = rest.split_at(rest.find(['"', '(']).unwrap_or(rest.len()));
     let name = Some(name.trim_end()).filter(|name| !name.is_empty()).unwrap_or_else(|| field(&["kind"]));
     let key = split_quoted(tail).map_or_else(|| field(&["key", name]), |(key, _)| key);
-    let stated = tail.rsplit_once('(').and_then(|(_, rest)| rest.split_once(')')).map_or_else(|| field(&["duration", "elapsed"]), |(stated, _)| stated);
+    let stated = tail
+        .rsplit_once('(')
+        .and_then(|(_, rest)| rest.split_once(')'))
+        .map_or_else(|| field(&["duration", "elapsed"]), |(stated, _)| stated);
     Some(Edge { kind, is_start, name, key, stated_s: go_seconds(stated) })
 }
 
@@ -127,11 +135,20 @@ mod tests {
         type Expected<'a> = &'a [(&'a str, Option<f64>)];
         let cases: [(&[&str], Expected); 7] = [
             (&["1 Waiting for caches to sync for a b", "1 Caches are synced for a b "], &[("a b", Some(1.0))]),
-            (&["1 \"Waiting for caches to sync\" controller=\"a\"", "1 \"Caches are synced\" controller=\"a\""], &[("a", Some(1.0))]),
+            (
+                &["1 \"Waiting for caches to sync\" controller=\"a\"", "1 \"Caches are synced\" controller=\"a\""],
+                &[("a", Some(1.0))],
+            ),
             (&["1 Waiting for caches to sync for a", "2 Caches are synced for a"], &[("a", None)]),
             (&["1 Waiting for caches to sync for a", "", "1 Caches are synced for a"], &[("a", None)]),
-            (&["1 Started syncing job \"x\"", "1 Started syncing job \"y\"", "1 Finished syncing job \"y\" (5ms)"], &[("job", Some(0.005)), ("job", None)]),
-            (&["1 \"Started syncing job\" job=\"x\"", "1 \"Finished syncing job\" job=\"x\" duration=\"2ms\""], &[("job", Some(0.002))]),
+            (
+                &["1 Started syncing job \"x\"", "1 Started syncing job \"y\"", "1 Finished syncing job \"y\" (5ms)"],
+                &[("job", Some(0.005)), ("job", None)],
+            ),
+            (
+                &["1 \"Started syncing job\" job=\"x\"", "1 \"Finished syncing job\" job=\"x\" duration=\"2ms\""],
+                &[("job", Some(0.002))],
+            ),
             (&["1 \"Finished syncing\" kind=\"Set\" key=\"x\" duration=\"3ms\""], &[("Set", Some(0.003))]),
         ];
         for (records, expected) in cases {
@@ -140,7 +157,11 @@ mod tests {
                 None => "... 3 lines not shown\n".to_owned(),
             };
             let found = read_text(&records.iter().enumerate().map(line).collect::<String>()).intervals;
-            assert_eq!(found.iter().map(|found| (found.name.as_deref().unwrap(), found.duration_s)).collect::<Vec<_>>(), expected, "{records:?}");
+            assert_eq!(
+                found.iter().map(|found| (found.name.as_deref().unwrap(), found.duration_s)).collect::<Vec<_>>(),
+                expected,
+                "{records:?}"
+            );
         }
     }
 }

@@ -82,7 +82,11 @@ pub(super) fn report(record: &Record, event: &Event<'_>, sink: &mut dyn Sink) ->
         ..Interval::default()
     };
     // Old versions put the URL or the type into the title.
-    let title = header.title.split_once(" /").or_else(|| header.title.split_once(": ")).map_or(header.title, |(title, _)| title);
+    let title = header
+        .title
+        .split_once(" /")
+        .or_else(|| header.title.split_once(": "))
+        .map_or(header.title, |(title, _)| title);
     sink.interval(interval(IntervalKind::Trace, unescape(title), 0, event.duration_s?, record.attrs.clone()));
 
     let end_clock = match record.stamp {
@@ -138,7 +142,14 @@ impl Steps {
         // A nested trace is stamped with its start, a step with its end.
         let (stamped, inferred) = self.place(clock, if nested { 0 } else { length });
         self.reached = stamped;
-        Some(Step { name, fields: fields.trim(), from: if nested { stamped } else { stamped - length }, duration_s, depth, inferred })
+        Some(Step {
+            name,
+            fields: fields.trim(),
+            from: if nested { stamped } else { stamped - length },
+            duration_s,
+            depth,
+            inferred,
+        })
     }
 
     /// How far into the trace a clock reading lies, and whether that had to be worked out.
@@ -150,7 +161,11 @@ impl Steps {
             return (offset, false);
         }
         // Until 2021 the seconds were always printed as 00: take the first that leaves room for the step.
-        let fitting = |earliest: Micros| (0..60).map(|seconds| offset + seconds * SECOND).find(|at| (earliest - slack..=self.total + slack).contains(at));
+        let fitting = |earliest: Micros| {
+            (0..60)
+                .map(|seconds| offset + seconds * SECOND)
+                .find(|at| (earliest - slack..=self.total + slack).contains(at))
+        };
         match fitting(self.reached + length).or_else(|| fitting(length)) {
             Some(at) => (at, at != offset),
             None => ((self.reached + length).min(self.total), true),
@@ -177,7 +192,11 @@ mod tests {
         let found = read_text(&format!("I0309 10:00:20.000000 1 trace.go:1] Trace[7]: {}", lines.join("\nTrace[7]: ")));
         assert_eq!(found.events.len(), 1);
         let seconds = |ts: i64| to_seconds(ts % 3_600_000_000);
-        found.intervals.into_iter().map(|interval| (interval.name.unwrap(), seconds(interval.start_ts.unwrap()), interval.duration_s.unwrap())).collect()
+        found
+            .intervals
+            .into_iter()
+            .map(|interval| (interval.name.unwrap(), seconds(interval.start_ts.unwrap()), interval.duration_s.unwrap()))
+            .collect()
     }
 
     #[test]
@@ -197,12 +216,18 @@ mod tests {
             r#" ---"Commit" 1500ms (10:00:19.500)]"#,
             "[2.5005s] [2.5005s] END",
         ]);
-        assert_eq!(found, [("Patch".into(), 17.4995, 2.5005), ("Update".into(), 17.6, 2.0), ("Commit".into(), 18.0, 1.5)]);
+        assert_eq!(
+            found,
+            [("Patch".into(), 17.4995, 2.5005), ("Update".into(), 17.6, 2.0), ("Commit".into(), 18.0, 1.5)]
+        );
     }
 
     #[test]
     fn seconds_printed_as_zero_are_worked_out() {
-        let found = intervals(&[r#""List" (09-Mar-2024 10:00:15.000) (total time: 5000ms):"#, r#"---"Listed" 4250ms (10:00:00.750)"#]);
+        let found = intervals(&[
+            r#""List" (09-Mar-2024 10:00:15.000) (total time: 5000ms):"#,
+            r#"---"Listed" 4250ms (10:00:00.750)"#,
+        ]);
         assert_eq!(found[1], ("Listed".into(), 15.5, 4.25));
     }
 
@@ -210,6 +235,9 @@ mod tests {
     fn values_hold_commas_and_colons() {
         let mut attrs = Default::default();
         super::read_fields("accept:a/b,c/d, */*,client:::1,sub:,agent:x (y) z:w", &mut attrs);
-        assert_eq!(attrs.iter().collect::<Vec<_>>(), [("accept", "a/b,c/d, */*"), ("client", "::1"), ("sub", ""), ("agent", "x (y) z:w")]);
+        assert_eq!(
+            attrs.iter().collect::<Vec<_>>(),
+            [("accept", "a/b,c/d, */*"), ("client", "::1"), ("sub", ""), ("agent", "x (y) z:w")]
+        );
     }
 }

@@ -53,7 +53,8 @@ impl Clock {
     pub(crate) fn resolve(&mut self, stamp: Stamp, near: Option<Micros>) -> Option<Micros> {
         let Stamp::Yearless(stamp) = stamp else { return stamp.in_zone(self.zone) };
         let near = near.filter(|_| self.basis != YearSource::Flag);
-        let is_near = |day: Option<Micros>| near.is_none_or(|near| day.is_some_and(|day| day.abs_diff(near) < 2 * DAY as u64));
+        let is_near =
+            |day: Option<Micros>| near.is_none_or(|near| day.is_some_and(|day| day.abs_diff(near) < 2 * DAY as u64));
         if (stamp.month, stamp.day) != (self.day.0, self.day.1) || !is_near(self.day.2) {
             self.turn_to(stamp, near);
         }
@@ -64,7 +65,10 @@ impl Clock {
         self.year = self.year.saturating_add(rollover(self.day.0, stamp.month));
         if let Some(near) = near {
             let years = [-1, 0, 1].map(|step| year_of(near) + step);
-            self.year = years.into_iter().min_by_key(|year| stamp.in_year(*year).map_or(u64::MAX, |ts| ts.abs_diff(near))).unwrap_or(self.year);
+            self.year = years
+                .into_iter()
+                .min_by_key(|year| stamp.in_year(*year).map_or(u64::MAX, |ts| ts.abs_diff(near)))
+                .unwrap_or(self.year);
             self.basis = YearSource::Content;
         }
         self.used.get_or_insert((self.basis, self.year));
@@ -167,10 +171,16 @@ impl Survey {
 
     /// The latest first year in which all the stamps are real dates, none after `limit`.
     fn latest_year(&self, limit: Micros) -> i32 {
-        let dates = |year: i32| self.days.iter().map(move |(&(month, day), years)| midnight((year + years).into(), month.into(), day.into()));
+        let dates = |year: i32| {
+            self.days
+                .iter()
+                .map(move |(&(month, day), years)| midnight((year + years).into(), month.into(), day.into()))
+        };
         let mut years = (year_of(limit) - 8..=year_of(limit)).rev();
         let all_real = years.clone().find(|year| dates(*year).all(|date| date.is_some_and(|date| date <= limit)));
-        all_real.or_else(|| years.find(|year| dates(*year).flatten().all(|date| date <= limit))).unwrap_or(year_of(limit))
+        all_real
+            .or_else(|| years.find(|year| dates(*year).flatten().all(|date| date <= limit)))
+            .unwrap_or(year_of(limit))
     }
 }
 
@@ -180,7 +190,9 @@ fn yearless_before(before: &[u8], after: &[u8], time: Micros) -> Option<Yearless
         [.., b'I' | b'W' | b'E' | b'F', m1 @ b'0'..=b'1', m2, d1, d2, b' '] => (number(&[m1, m2])?, number(&[d1, d2])?),
         // `date` prints the same, but with a zone and a year behind it.
         _ if after.starts_with(b" UTC ") || after.starts_with(b" 20") => return None,
-        [.., a, b, c, b' ', b' ', day, b' '] | [.., a, b, c, b' ', day, b' '] => (month_number(&[a, b, c])?, number(&[day])?),
+        [.., a, b, c, b' ', b' ', day, b' '] | [.., a, b, c, b' ', day, b' '] => {
+            (month_number(&[a, b, c])?, number(&[day])?)
+        }
         [.., a, b, c, b' ', d1, d2, b' '] => (month_number(&[a, b, c])?, number(&[d1, d2])?),
         _ => return None,
     };
@@ -190,8 +202,12 @@ fn yearless_before(before: &[u8], after: &[u8], time: Micros) -> Option<Yearless
 /// The full date that ends `before` a time of day.
 fn date_before(before: &[u8]) -> Option<(i64, i64, i64)> {
     match *before {
-        [.., d1, d2, b'-', a, b, c, b'-', y1, y2, y3, y4, b' '] => Some((number(&[y1, y2, y3, y4])?, month_number(&[a, b, c])?, number(&[d1, d2])?)),
-        [.., b' ', m1, m2, b'/', d1, d2, b'/', y1, y2, b' '] => Some((2000 + number(&[y1, y2])?, number(&[m1, m2])?, number(&[d1, d2])?)),
+        [.., d1, d2, b'-', a, b, c, b'-', y1, y2, y3, y4, b' '] => {
+            Some((number(&[y1, y2, y3, y4])?, month_number(&[a, b, c])?, number(&[d1, d2])?))
+        }
+        [.., b' ', m1, m2, b'/', d1, d2, b'/', y1, y2, b' '] => {
+            Some((2000 + number(&[y1, y2])?, number(&[m1, m2])?, number(&[d1, d2])?))
+        }
         [ref date @ .., b'T' | b' '] => year_first(date.last_chunk::<10>()?),
         _ => None,
     }
@@ -199,14 +215,20 @@ fn date_before(before: &[u8]) -> Option<(i64, i64, i64)> {
 
 fn year_first(date: &[u8]) -> Option<(i64, i64, i64)> {
     let &[y1, y2, y3, y4, b'-' | b'/', m1, m2, b'-' | b'/', d1, d2] = date else { return None };
-    Some((number(&[y1, y2, y3, y4]).filter(|year| (1990..2200).contains(year))?, number(&[m1, m2])?, number(&[d1, d2])?))
+    Some((
+        number(&[y1, y2, y3, y4]).filter(|year| (1990..2200).contains(year))?,
+        number(&[m1, m2])?,
+        number(&[d1, d2])?,
+    ))
 }
 
 /// A certificate ends on the day and at the time at which it was made, in another year.
 fn speaks_of_expiry(before: &[u8]) -> bool {
     let words = &before[before.len().saturating_sub(48)..];
     let words = memchr::memrchr(b'\n', words).map_or(words, |at| &words[at..]);
-    ["xpir", "otAfter", "ot after", "ot After", "UTC to ", "alid until", "deadline is"].iter().any(|word| memmem::find(words, word.as_bytes()).is_some())
+    ["xpir", "otAfter", "ot after", "ot After", "UTC to ", "alid until", "deadline is"]
+        .iter()
+        .any(|word| memmem::find(words, word.as_bytes()).is_some())
 }
 
 /// openshift-tests puts the start of its suite in file names, as `_20240309-104000`.
@@ -245,7 +267,8 @@ mod tests {
     #[test]
     fn only_new_year_rolls_over() {
         let mut clock = Clock::new(b"", "a.log", DateHints { year: Some(2020), ..DateHints::default() });
-        let years = [11, 3, 12, 1, 12].map(|month| year_of(clock.resolve(Stamp::Yearless(Yearless::new(month, 5, 0).unwrap()), None).unwrap()));
+        let years = [11, 3, 12, 1, 12]
+            .map(|month| year_of(clock.resolve(Stamp::Yearless(Yearless::new(month, 5, 0).unwrap()), None).unwrap()));
         assert_eq!(years, [2020, 2020, 2020, 2021, 2020]);
     }
 }

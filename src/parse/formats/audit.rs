@@ -56,7 +56,10 @@ mod tests {
     fn a_finished_request() {
         let line = r#"{"level":"Metadata","auditID":"a","stage":"ResponseComplete","requestURI":"/p","verb":"get","user":{"username":"ops"},"objectRef":{"resource":"pods","namespace":"shop","name":"till"},"requestReceivedTimestamp":"2024-03-09T10:00:00.000000Z","stageTimestamp":"2024-03-09T10:00:01.250000Z"}"#;
         let record = read_line(&json::FORMAT, line).unwrap();
-        assert_eq!((record.duration_s, record.level, record.attrs.get("user.username")), (Some(1.25), None, Some("ops")));
+        assert_eq!(
+            (record.duration_s, record.level, record.attrs.get("user.username")),
+            (Some(1.25), None, Some("ops"))
+        );
         assert_eq!((record.about.namespace.as_str(), record.about.pod.as_str()), ("shop", "till"));
         assert!(record.message.starts_with("get /p level=Metadata"));
     }

@@ -12,11 +12,16 @@ pub(super) static FORMAT: Format = Format {
     continues: |_, line| line.starts_with([' ', '\t']) || line.starts_with("* "),
     complete,
     #[cfg(test)]
-    samples: &[("WARN[2024-03-09T10:00:00Z] Lease is late.     lease=a", "ci_operator"), ("INFO[0003] Ready", "logrus")],
+    samples: &[
+        ("WARN[2024-03-09T10:00:00Z] Lease is late.     lease=a", "ci_operator"),
+        ("INFO[0003] Ready", "logrus"),
+    ],
 };
 
 fn start(line: &str, record: &mut Record) -> bool {
-    let Some(level) = line.get(..4).filter(|_| line[4..].starts_with('[')).and_then(Level::from_word) else { return false };
+    let Some(level) = line.get(..4).filter(|_| line[4..].starts_with('[')).and_then(Level::from_word) else {
+        return false;
+    };
     let Some((stamp, message)) = line[5..].split_once(']') else { return false };
     // Without full stamps, logrus counts the seconds since it began.
     record.stamp = dated(stamp).map(|(stamp, _)| stamp);
@@ -28,7 +33,9 @@ fn start(line: &str, record: &mut Record) -> bool {
 
 fn complete(record: &mut Record) {
     let Record { message, attrs, .. } = record;
-    if let Some(at) = trailing_pairs(message).filter(|at| message[..*at].ends_with("  ") || message[..*at].ends_with(". ")) {
+    if let Some(at) =
+        trailing_pairs(message).filter(|at| message[..*at].ends_with("  ") || message[..*at].ends_with(". "))
+    {
         attrs.insert("msg", message[..at].trim_end());
         read_pairs(&message[at..], attrs);
     }

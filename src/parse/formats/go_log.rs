@@ -46,7 +46,9 @@ mod tests {
 
     #[test]
     fn callers_and_levels() {
-        let read = |(line, _): &(&str, &str)| read_line(&FORMAT, line).map(|record| (record.caller, record.level, record.message)).unwrap();
+        let read = |(line, _): &(&str, &str)| {
+            read_line(&FORMAT, line).map(|record| (record.caller, record.level, record.message)).unwrap()
+        };
         assert_eq!(
             FORMAT.samples.iter().map(read).collect::<Vec<_>>(),
             [

@@ -9,7 +9,11 @@ pub(super) static FORMAT: Format = Format {
     continues,
     complete: nothing_more,
     #[cfg(test)]
-    samples: &[("panic: out of cups", "go_panic"), ("fatal error: all goroutines are asleep", "go_panic"), ("goroutine 1 [running]:", "go_stack")],
+    samples: &[
+        ("panic: out of cups", "go_panic"),
+        ("fatal error: all goroutines are asleep", "go_panic"),
+        ("goroutine 1 [running]:", "go_stack"),
+    ],
 };
 
 fn is_goroutine(line: &str) -> bool {
@@ -31,6 +35,7 @@ fn start(line: &str, record: &mut Record) -> bool {
 
 fn continues(_message: &str, line: &str) -> bool {
     const OPENINGS: [&str; 7] = [" ", "\t", "created by ", "[signal ", "runtime stack:", "...", "[originating from "];
-    let is_call = line.ends_with(')') && line.split_once('(').is_some_and(|(function, _)| !function.is_empty() && !function.contains(' '));
+    let is_call = line.ends_with(')')
+        && line.split_once('(').is_some_and(|(function, _)| !function.is_empty() && !function.contains(' '));
     is_call || is_goroutine(line) || OPENINGS.iter().any(|opening| line.starts_with(opening))
 }

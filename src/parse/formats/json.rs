@@ -82,7 +82,8 @@ impl<'a> Fields<'a> {
 
 impl<'a, 'b> IntoIterator for &'b Fields<'a> {
     type Item = (&'b str, &'a str);
-    type IntoIter = std::iter::Map<std::slice::Iter<'b, (Cow<'a, str>, &'a str)>, fn(&'b (Cow<'a, str>, &'a str)) -> Self::Item>;
+    type IntoIter =
+        std::iter::Map<std::slice::Iter<'b, (Cow<'a, str>, &'a str)>, fn(&'b (Cow<'a, str>, &'a str)) -> Self::Item>;
 
     fn into_iter(self) -> Self::IntoIter {
         self.0.iter().map(|(key, value)| (key, value))
@@ -172,13 +173,22 @@ pub(in crate::parse) fn read(fields: &Fields<'_>, record: &mut Record) {
     let mut message_key = message_key;
     for (key, json) in fields {
         let value = text(json);
-        if message_key.take_if(|message_key| *message_key == key).is_none() && !HeaderKey::of(key).is_some_and(|header| read_header_field(header, &value, record)) {
+        if message_key.take_if(|message_key| *message_key == key).is_none()
+            && !HeaderKey::of(key).is_some_and(|header| read_header_field(header, &value, record))
+        {
             add_field(key, &value, record);
         }
     }
     // klog's JSON names no level: its info records have a verbosity, its errors none.
-    if record.level.is_none() && fields.raw("ts").is_some_and(|ts| !ts.starts_with('"')) && fields.has("msg") && !fields.has("level") {
-        record.level = fields.has("v").then_some(Level::Info).or((fields.has("err") || fields.has("caller")).then_some(Level::Error));
+    if record.level.is_none()
+        && fields.raw("ts").is_some_and(|ts| !ts.starts_with('"'))
+        && fields.has("msg")
+        && !fields.has("level")
+    {
+        record.level = fields
+            .has("v")
+            .then_some(Level::Info)
+            .or((fields.has("err") || fields.has("caller")).then_some(Level::Error));
     }
 }
 
@@ -200,7 +210,11 @@ fn is_too_deep(mut json: &str) -> bool {
             b'"' => {}
             _ => depth = depth.saturating_sub(1),
         }
-        json = if json.as_bytes()[at] == b'"' { split_quoted(&json[at..]).map_or("", |(_, rest)| rest) } else { &json[at + 1..] };
+        json = if json.as_bytes()[at] == b'"' {
+            split_quoted(&json[at..]).map_or("", |(_, rest)| rest)
+        } else {
+            &json[at + 1..]
+        };
     }
     depth > MAX_NESTING
 }
@@ -214,10 +228,18 @@ mod tests {
     fn loggers() {
         let noon = Some(Stamp::Exact(1_709_985_600_500_000));
         for (line, level, message) in [
-            (r#"{"level":"warn","ts":"2024-03-09T12:00:00.5Z","took":"4 s","msg":"slow"}"#, Some(Level::Warning), r#"slow took="4 s""#),
+            (
+                r#"{"level":"warn","ts":"2024-03-09T12:00:00.5Z","took":"4 s","msg":"slow"}"#,
+                Some(Level::Warning),
+                r#"slow took="4 s""#,
+            ),
             (r#"{"ts":1709985600500.0,"caller":"a/b.go:1","msg":"up\n","v":0}"#, Some(Level::Info), "up v=0"),
             (r#"{"ts":1709985600500,"msg":"down","err":"x"}"#, Some(Level::Error), "down err=x"),
-            (r#"{"time":"2024-03-09T13:00:00.5+01:00","level":"loud","n":{"a":[1]}}"#, None, r#"level=loud n={"a":[1]}"#),
+            (
+                r#"{"time":"2024-03-09T13:00:00.5+01:00","level":"loud","n":{"a":[1]}}"#,
+                None,
+                r#"level=loud n={"a":[1]}"#,
+            ),
         ] {
             let record = read_line(&FORMAT, line).unwrap();
             assert_eq!((record.stamp, record.level, record.message.as_str()), (noon, level, message));
@@ -228,7 +250,10 @@ mod tests {
     fn deep_values_stay_only_in_the_message() {
         let deep = format!("{}{}", "[".repeat(MAX_NESTING + 1), "]".repeat(MAX_NESTING + 1));
         let record = read_line(&FORMAT, &format!(r#"{{"a":{deep},"b":[[1]]}}"#)).unwrap();
-        assert_eq!((record.limit, record.attrs.get("a"), record.attrs.get("b")), (Some(Limit::Nesting), None, Some("[[1]]")));
+        assert_eq!(
+            (record.limit, record.attrs.get("a"), record.attrs.get("b")),
+            (Some(Limit::Nesting), None, Some("[[1]]"))
+        );
         assert!(record.message.contains(&deep));
     }
 }

@@ -27,7 +27,7 @@ pub(in crate::parse) struct Header<'a> {
     pub(in crate::parse) stamp: Yearless,
     pid: i64,
     caller: &'a str,
-    message: &'a str,
+    pub(in crate::parse) message: &'a str,
 }
 
 #[inline]
@@ -41,7 +41,13 @@ pub(in crate::parse) fn header(line: &str) -> Option<Header<'_>> {
         return None;
     }
     let message = &rest[caller.len() + 1..];
-    Some(Header { level, stamp, pid: number(pid.as_bytes())?, caller, message: message.strip_prefix(' ').unwrap_or(message) })
+    Some(Header {
+        level,
+        stamp,
+        pid: number(pid.as_bytes())?,
+        caller,
+        message: message.strip_prefix(' ').unwrap_or(message),
+    })
 }
 
 /// Reads `I0309 10:00:00.000000`, with which old Prow runners prefix lines too.
@@ -69,9 +75,11 @@ fn start(line: &str, record: &mut Record) -> bool {
 fn continues(message: &str, line: &str) -> bool {
     if let Some(id) = message.strip_prefix("Trace[").and_then(|rest| rest.split_once(']')).map(|(id, _)| id) {
         // An error in a step's fields can bring lines of its own.
-        return skip_blanks(line).strip_prefix("Trace[").map_or(!message.ends_with(" END") && !message.ends_with(')'), |rest| rest.starts_with(id));
+        return skip_blanks(line)
+            .strip_prefix("Trace[")
+            .map_or(!message.ends_with(" END") && !message.ends_with(')'), |rest| rest.starts_with(id));
     }
-    let is_whole = message.starts_with('"') && message.ends_with('"');
+    let is_whole = message.starts_with('"') && message.ends_with('"') && !super::has_several_lines(message);
     !is_whole && looks_continued(message, line)
 }
 
@@ -111,13 +119,19 @@ mod tests {
     #[test]
     fn only_structured_messages_have_fields() {
         for (message, expected) in [
-            (r#""Tray \"b\" in" shelf=2 err="too\nhot""#, &[("msg", r#"Tray "b" in"#), ("shelf", "2"), ("err", "too\nhot")][..]),
+            (
+                r#""Tray \"b\" in" shelf=2 err="too\nhot""#,
+                &[("msg", r#"Tray "b" in"#), ("shelf", "2"), ("err", "too\nhot")][..],
+            ),
             (r#""Cooling""#, &[("msg", "Cooling")]),
             (r#""tray" is not on shelf=2"#, &[]),
             ("set shelf=2", &[]),
         ] {
             let record = read_line(&FORMAT, &format!("I0309 10:00:00.000001 1 a.go:1] {message}")).unwrap();
-            assert_eq!((record.message.as_str(), record.attrs.iter().collect::<Vec<_>>().as_slice()), (message, expected));
+            assert_eq!(
+                (record.message.as_str(), record.attrs.iter().collect::<Vec<_>>().as_slice()),
+                (message, expected)
+            );
         }
     }
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod capnslog;
 mod ci_operator;
+pub(super) mod go_json;
 mod go_log;
 mod go_panic;
 pub(super) mod json;
@@ -10,14 +11,16 @@ pub(super) mod klog;
 pub(super) mod kube_event;
 mod logfmt;
 pub(super) mod monitor;
+mod ovs;
 pub(super) mod plain;
 pub(super) mod user;
 mod zap;
 
 use super::record::Record;
+use crate::text::time::{dated, month_first};
 
 /// Tried in this order on every line.
-pub(super) static FORMATS: [&Format; 9] = [
+pub(super) static FORMATS: &[&Format] = &[
     &klog::FORMAT,
     &json::FORMAT,
     &monitor::FORMAT,
@@ -26,6 +29,7 @@ pub(super) static FORMATS: [&Format; 9] = [
     &go_log::FORMAT,
     &ci_operator::FORMAT,
     &capnslog::FORMAT,
+    &ovs::FORMAT,
     &go_panic::FORMAT,
 ];
 
@@ -41,17 +45,68 @@ pub(super) struct Format {
     pub(super) samples: &'static [(&'static str, &'static str)],
 }
 
+/// For records that other code has read, and that no line continues.
+pub(super) static SINGLE_LINE: Format = Format {
+    start: |_, _| false,
+    continues: one_line,
+    complete: nothing_more,
+    #[cfg(test)]
+    samples: &[],
+};
+
+/// The same, for records that indented lines continue.
+pub(super) static INDENTED: Format = Format { continues: is_indented, ..SINGLE_LINE };
+
+/// Whether `text` is surely the start of a log's line, so that whatever stands before it is a prefix.
+pub(super) fn starts_like_a_record(text: &str) -> bool {
+    const OPENINGS: [&str; 15] = [
+        "{\"",
+        "time=\"",
+        "ts=20",
+        "level=",
+        "Trace[",
+        "[pod/",
+        "INFO[",
+        "WARN[",
+        "ERRO[",
+        "=== RUN ",
+        "--- FAIL: ",
+        "--- PASS: ",
+        "started: ",
+        "passed: (",
+        "failed: (",
+    ];
+    let text = crate::text::skip_blanks(text);
+    klog::level_and_stamp(text).is_some()
+        || dated(text).is_some()
+        || month_first(text).is_some()
+        || OPENINGS.iter().any(|opening| text.starts_with(opening))
+}
+
+fn is_indented(_message: &str, line: &str) -> bool {
+    line.starts_with([' ', '\t'])
+}
+
 pub(super) fn one_line(_message: &str, _line: &str) -> bool {
     false
 }
 
 /// Printf-style loggers do not mark a message's further lines, so this goes by their look.
 pub(super) fn looks_continued(message: &str, line: &str) -> bool {
+    const OF_A_DUMP: [&str; 13] =
+        [" ", "\t", "{", "}", "]", ")", ", ", "[+]", "[-]", "* ", "+ \t", "+  ", "apiVersion: "];
     const ON_THEIR_OWN: [&str; 7] = ["Flag --", "+ ", "++", "====", "```", "Error: ", "error: "];
-    const OF_A_LIST: [&str; 9] = [" ", "\t", "}", "]", ")", ", ", "[+]", "[-]", "* "];
-    let has_several_lines = || memchr::memrchr(b'\n', message.as_bytes()).is_some();
-    !ON_THEIR_OWN.iter().any(|start| line.starts_with(start))
-        && (OF_A_LIST.iter().any(|start| line.starts_with(start)) || message.trim_end().ends_with([':', '{', '[', '(', ',', '\\']) || has_several_lines())
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
+    let is_unfinished = || {
+        message.trim_end().ends_with([':', '{', '[', '(', ',', '\\'])
+            || message.ends_with("-----")
+            || has_several_lines(message)
+    };
+    starts_with_any(&OF_A_DUMP) && !line.starts_with("{\"") || !starts_with_any(&ON_THEIR_OWN) && is_unfinished()
+}
+
+fn has_several_lines(message: &str) -> bool {
+    memchr::memrchr(b'\n', message.as_bytes()).is_some()
 }
 
 pub(super) fn nothing_more(_record: &mut Record) {}
@@ -75,7 +130,10 @@ mod tests {
         for (owner, format) in FORMATS.iter().enumerate() {
             assert!(!format.samples.is_empty());
             for (line, name) in format.samples {
-                let takers = FORMATS.iter().enumerate().filter_map(|(index, other)| Some((index, read_line(other, line)?.format)));
+                let takers = FORMATS
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(index, other)| Some((index, read_line(other, line)?.format)));
                 assert_eq!(takers.collect::<Vec<_>>(), [(owner, (*name).into())], "{line}");
             }
         }

@@ -4,7 +4,7 @@ use chrono_tz::Tz;
 
 use super::json::{self, Fields};
 use super::{Format, one_line};
-use crate::model::{Attrs, Level, to_micros, to_seconds};
+use crate::model::{Attrs, Level, SECOND, hints, to_micros, to_seconds};
 use crate::parse::record::{Extent, Record, set};
 use crate::text::duration::go_seconds;
 use crate::text::quote::{split_quoted, unescape};
@@ -68,8 +68,11 @@ fn token(text: &str) -> Option<(&str, &str, &str)> {
     let length = leading(text.as_bytes(), |byte| byte.is_ascii_alphanumeric() || byte == b'-');
     let (key, rest) = text.split_at(length);
     // The oldest lines have `container=x` and `test="x"`.
-    let value = rest.strip_prefix('/').or_else(|| rest.strip_prefix('=').filter(|_| matches!(key, "container" | "test")))?;
-    let (value, rest) = split_quoted(value).filter(|_| key.ends_with("test")).map_or_else(|| split_word(value), |(name, rest)| (name, skip_blanks(rest)));
+    let value =
+        rest.strip_prefix('/').or_else(|| rest.strip_prefix('=').filter(|_| matches!(key, "container" | "test")))?;
+    let (value, rest) = split_quoted(value)
+        .filter(|_| key.ends_with("test"))
+        .map_or_else(|| split_word(value), |(name, rest)| (name, skip_blanks(rest)));
     key.starts_with(|first: char| first.is_ascii_lowercase()).then_some((key, value, rest))
 }
 
@@ -79,7 +82,8 @@ fn read_locator<'a>(text: &'a str, attrs: &mut Attrs) -> &'a str {
     let mut has_object = false;
     while let Some((key, value, after)) = token(rest) {
         // A Kubernetes event names its object by any kind.
-        let is_kind = || !has_object || token(after).is_some_and(|(next, ..)| next == "hmsg" || is_among(ANNOTATIONS, next));
+        let is_kind =
+            || !has_object || token(after).is_some_and(|(next, ..)| next == "hmsg" || is_among(ANNOTATIONS, next));
         if is_among(ANNOTATIONS, key) || attrs.get(key).is_some() || !(is_among(LOCATOR_KEYS, key) || is_kind()) {
             return rest;
         }
@@ -97,7 +101,9 @@ fn read_annotations(record: &mut Record) {
     while let Some((key, value, after)) = token(prose) {
         let is_known = is_among(ANNOTATIONS, key) || matches!(key, "node" | "container");
         // A disruption's prose repeats its locator.
-        if !is_known && (attrs.get(key).is_some() || !token(after).is_some_and(|(next, ..)| is_among(ANNOTATIONS, next))) {
+        if !is_known
+            && (attrs.get(key).is_some() || !token(after).is_some_and(|(next, ..)| is_among(ANNOTATIONS, next)))
+        {
             break;
         }
         if key == "reason" && attrs.get("status").is_some() && starts_a_sentence(value, after) {
@@ -114,7 +120,8 @@ fn read_annotations(record: &mut Record) {
 
 /// Old operator spans put their whole message after `reason/`.
 fn starts_a_sentence(word: &str, rest: &str) -> bool {
-    const KINDS: [&str; 7] = ["DaemonSet", "StatefulSet", "ReplicaSet", "ConfigMap", "CronJob", "OpenShift", "MachineConfigPool"];
+    const KINDS: [&str; 7] =
+        ["DaemonSet", "StatefulSet", "ReplicaSet", "ConfigMap", "CronJob", "OpenShift", "MachineConfigPool"];
     let has_humps = word.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
     let looks_like_reason = has_humps && !word.ends_with(':') && !KINDS.contains(&word);
     !rest.is_empty() && !rest.starts_with("changed") && !looks_like_reason
@@ -123,11 +130,13 @@ fn starts_a_sentence(word: &str, rest: &str) -> bool {
 /// Fills the columns, and gives what old lines say in prose the keys that new ones use.
 fn fill(stamp: Option<Stamp>, extent: Extent, level: Option<Level>, record: &mut Record) {
     let Record { attrs, message, .. } = record;
-    let between = |opening: &str, closing: char| message.split_once(opening).and_then(|(_, rest)| rest.split(closing).next());
+    let between =
+        |opening: &str, closing: char| message.split_once(opening).and_then(|(_, rest)| rest.split(closing).next());
     if let Some(code) = message.strip_prefix("container exited with code ").and_then(|rest| rest.split(' ').next()) {
         attrs.extend([("reason", "ContainerExit"), ("code", code)]);
     }
-    if let Some((condition, status)) = message.strip_prefix("changed ").and_then(|rest| rest.split(':').next()?.split_once(" to "))
+    if let Some((condition, status)) =
+        message.strip_prefix("changed ").and_then(|rest| rest.split(':').next()?.split_once(" to "))
         && matches!(status, "True" | "False" | "Unknown")
     {
         attrs.extend([("condition", condition), ("status", status)]);
@@ -153,7 +162,11 @@ fn fill(stamp: Option<Stamp>, extent: Extent, level: Option<Level>, record: &mut
 
 /// Reads an item of an interval file, in any of its three shapes.
 pub(super) fn read_item(item: &Fields<'_>, record: &mut Record) -> bool {
-    let (Some(locator), Some(message), true) = (item.raw("locator"), item.raw("message"), item.has("from") || item.has("to")) else { return false };
+    let (Some(locator), Some(message), true) =
+        (item.raw("locator"), item.raw("message"), item.has("from") || item.has("to"))
+    else {
+        return false;
+    };
     if let Some(locator) = json::fields(locator) {
         let rank = |key: &str| FIRST_KEYS.iter().position(|first| *first == key).unwrap_or(FIRST_KEYS.len());
         write_tokens(&locator.object("keys"), rank, &mut record.locator, &mut record.attrs);
@@ -165,19 +178,28 @@ pub(super) fn read_item(item: &Fields<'_>, record: &mut Record) -> bool {
         write_tokens(&message.object("annotations"), |_| 0, &mut record.message, &mut record.attrs);
         let prose = message.text("humanMessage");
         record.message.extend([if record.message.is_empty() || prose.is_empty() { "" } else { " " }, &*prose]);
-        crate::parse::kubernetes::insert_known(&mut record.attrs, [("reason", &*message.text("reason")), ("msg", &*prose)]);
+        crate::parse::kubernetes::insert_known(
+            &mut record.attrs,
+            [("reason", &*message.text("reason")), ("msg", &*prose)],
+        );
     } else {
         record.message.push_str(json::text(message).trim_end());
         read_annotations(record);
     }
-    record.attrs.extend(["source", "tempSource"].into_iter().find_map(|key| item.raw(key)).map(|source| ("source", json::text(source))));
+    record.attrs.extend(
+        ["source", "tempSource"].into_iter().find_map(|key| item.raw(key)).map(|source| ("source", json::text(source))),
+    );
     // Go's zero time stands for "never" too.
-    let [from, to] = ["from", "to"].map(|key| item.stamp(key).and_then(|stamp| stamp.in_zone(Tz::UTC)).filter(|ts| *ts > 0));
+    let [from, to] =
+        ["from", "to"].map(|key| item.stamp(key).and_then(|stamp| stamp.in_zone(Tz::UTC)).filter(|ts| *ts > 0));
     let extent = match (from, to) {
         (Some(from), Some(to)) if from == to => Extent::Instant,
         (Some(from), Some(to)) if from < to => Extent::Span(to - from),
         _ => Extent::Open,
     };
+    if from.is_some_and(|from| from % SECOND == 0) {
+        record.attrs.insert(hints::WHOLE_SECONDS, "true");
+    }
     if from.is_none() && to.is_some() {
         record.attrs.insert("to", &item.text("to"));
     }
@@ -225,16 +247,36 @@ mod tests {
 
     #[test]
     fn extents() {
-        for (written, extent) in [("", Extent::Instant), ("- 1s    ", Extent::Span(1_000_000)), ("- -9223372036854ms ", Extent::Open)] {
-            assert_eq!(header(&format!("Mar 09 10:00:00.000 {written}E node/n x")).map(|header| header.1), Some(extent));
+        for (written, extent) in
+            [("", Extent::Instant), ("- 1s    ", Extent::Span(1_000_000)), ("- -9223372036854ms ", Extent::Open)]
+        {
+            assert_eq!(
+                header(&format!("Mar 09 10:00:00.000 {written}E node/n x")).map(|header| header.1),
+                Some(extent)
+            );
         }
     }
 
     #[test]
     fn a_structured_item_reads_like_its_line() {
         let item = r#"{"level":"Error","locator":{"keys":{"pod":"b","namespace":"a"}},"message":{"humanMessage":"gone","annotations":{"reason":"Exit","code":"2"}},"from":"2024-03-09T10:00:00Z","to":"2024-03-09T10:00:05Z"}"#;
-        let [item, line] = [read_line(&json::FORMAT, item), read_line(&FORMAT, "Mar 09 10:00:00.000 - 5s E namespace/a pod/b code/2 reason/Exit gone")]
-            .map(|record| record.map(|record| (record.locator, record.message, record.attrs, record.about, record.extent)).unwrap());
+        let [item, line] = [
+            read_line(&json::FORMAT, item),
+            read_line(&FORMAT, "Mar 09 10:00:00.000 - 5s E namespace/a pod/b code/2 reason/Exit gone"),
+        ]
+        .map(|record| {
+            record
+                .map(|record| {
+                    (
+                        record.locator,
+                        record.message,
+                        record.attrs.iter().filter(|(key, _)| !key.starts_with(hints::PREFIX)).collect::<Attrs>(),
+                        record.about,
+                        record.extent,
+                    )
+                })
+                .unwrap()
+        });
         assert_eq!(item, line);
     }
 }

@@ -11,7 +11,11 @@ pub(in crate::parse) fn read(line: &str, record: &mut Record) {
     let text = skip_blanks(line);
     let (level, text) = leading_level(text).map_or((None, text), |(level, rest)| (Some(level), rest));
     let unbracketed = text.strip_prefix('[').unwrap_or(text);
-    let stamped = dated(unbracketed).or_else(|| month_first(unbracketed).filter(|(_, rest)| !is_of_another_year(rest)).map(|(stamp, rest)| (Stamp::Yearless(stamp), rest)));
+    let stamped = dated(unbracketed).or_else(|| {
+        month_first(unbracketed)
+            .filter(|(_, rest)| !is_of_another_year(rest))
+            .map(|(stamp, rest)| (Stamp::Yearless(stamp), rest))
+    });
     record.stamp = stamped.map(|(stamp, _)| stamp);
     record.level = level.or_else(|| level_after_stamp(stamped?.1));
 }
@@ -22,10 +26,6 @@ fn is_of_another_year(rest: &str) -> bool {
 }
 
 fn level_after_stamp(rest: &str) -> Option<Level> {
-    // Open vSwitch: `|00007|module|WARN|text`.
-    if let Some(word) = rest.strip_prefix('|').and_then(|fields| fields.split('|').nth(2)) {
-        return Level::from_word(word);
-    }
     Some(leading_level(rest.trim_start_matches([']', ':', ' ', '\t', '-', '|']))?.0)
 }
 
@@ -47,7 +47,8 @@ pub(in crate::parse) fn leading_level(text: &str) -> Option<(Level, &str)> {
 
 /// Whether this is a place in code, such as `kettle.go:7`.
 pub(super) fn is_caller(word: &str) -> bool {
-    word.rsplit_once(':').is_some_and(|(file, line)| file.ends_with(".go") && !file.contains(' ') && line.parse::<u32>().is_ok())
+    word.rsplit_once(':')
+        .is_some_and(|(file, line)| file.ends_with(".go") && !file.contains(' ') && line.parse::<u32>().is_ok())
 }
 
 #[cfg(test)]
@@ -59,7 +60,6 @@ mod tests {
         for (line, stamped, level) in [
             ("2024-03-09 10:00:00,123 ERROR pump stalled", true, Some(Level::Error)),
             ("[2024-03-09T10:00:00Z] [warn] pump slow", true, Some(Level::Warning)),
-            ("2024-03-09T10:00:00.123Z|00007|pump|DBG|idle", true, Some(Level::Debug)),
             ("Mar  9 10:00:00.123: INFO: pump on", true, Some(Level::Info)),
             ("##[error]pump gone", false, Some(Level::Error)),
             ("error: pump gone", false, Some(Level::Error)),

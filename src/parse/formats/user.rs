@@ -1,6 +1,8 @@
 //! Formats that users describe in a TOML file.
 
-use anyhow::{Result, anyhow};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
 use chrono::format::{Item, Parsed, StrftimeItems};
 use chrono::{NaiveTime, Timelike};
 use regex::Regex;
@@ -9,11 +11,42 @@ use toml::Spanned;
 
 use crate::model::{Level, SECOND};
 use crate::parse::record::{Record, set};
+use crate::text::decode::decode_text;
 use crate::text::duration::go_seconds;
 use crate::text::time::{Stamp, Yearless, dated, from_epoch, month_first};
 
+/// They are tried in their order, before the built-in formats.
+#[derive(Debug, Default)]
+pub(crate) struct UserFormats(Vec<UserFormat>);
+
+impl UserFormats {
+    pub(crate) fn load(files: &[PathBuf]) -> Result<UserFormats> {
+        let load = |file: &PathBuf| {
+            let toml =
+                std::fs::read(file).with_context(|| format!("cannot read the parser file {}", file.display()))?;
+            UserFormat::from_toml(&decode_text(&toml)).map_err(|mistake| anyhow!("{}, {mistake}", file.display()))
+        };
+        files.iter().map(load).collect::<Result<_>>().map(UserFormats)
+    }
+
+    #[inline]
+    pub(in crate::parse) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    pub(in crate::parse) fn matches(&self, line: &str) -> bool {
+        self.0.iter().any(|format| format.regex.is_match(line))
+    }
+
+    #[inline]
+    pub(in crate::parse) fn start(&self, line: &str, record: &mut Record) -> bool {
+        self.0.iter().any(|format| format.start(line, record))
+    }
+}
+
 #[derive(Debug)]
-pub(crate) struct UserFormat {
+struct UserFormat {
     name: String,
     regex: Regex,
     time_format: Option<Vec<Item<'static>>>,
@@ -30,15 +63,19 @@ struct Description {
 
 impl UserFormat {
     /// Reads and checks a description. An error starts with its line.
-    pub(crate) fn from_toml(toml: &str) -> Result<UserFormat> {
-        let mistake = |at: usize, what: &dyn std::fmt::Display| anyhow!("line {}: {what}", toml.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1);
+    fn from_toml(toml: &str) -> Result<UserFormat> {
+        let mistake = |at: usize, what: &dyn std::fmt::Display| {
+            anyhow!("line {}: {what}", toml.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1)
+        };
         let Description { name, regex, time_format, samples } =
             toml::from_str(toml).map_err(|error| mistake(error.span().unwrap_or_default().start, &error.message()))?;
         if name.get_ref().is_empty() || name.get_ref() == "text" || name.get_ref() == "monitor" {
             return Err(mistake(name.span().start, &"this name cannot be that of a format"));
         }
         let read_time_format = |format: Spanned<String>| {
-            StrftimeItems::new(format.get_ref()).parse_to_owned().map_err(|_| mistake(format.span().start, &"time_format is no strftime format"))
+            StrftimeItems::new(format.get_ref())
+                .parse_to_owned()
+                .map_err(|_| mistake(format.span().start, &"time_format is no strftime format"))
         };
         let format = UserFormat {
             name: name.into_inner(),
@@ -49,15 +86,21 @@ impl UserFormat {
             return Err(mistake(samples.span().start, &"give at least one sample line"));
         }
         for sample in samples.get_ref() {
-            let found = format.regex.captures(sample.get_ref()).ok_or_else(|| mistake(sample.span().start, &"the regex does not match this sample"))?;
+            let found = format
+                .regex
+                .captures(sample.get_ref())
+                .ok_or_else(|| mistake(sample.span().start, &"the regex does not match this sample"))?;
             if let Some(time) = found.name("ts").map(|time| time.as_str()).filter(|time| format.stamp(time).is_none()) {
-                return Err(mistake(sample.span().start, &format!("cannot read {time:?} as a date and time: check time_format")));
+                return Err(mistake(
+                    sample.span().start,
+                    &format!("cannot read {time:?} as a date and time: check time_format"),
+                ));
             }
         }
         Ok(format)
     }
 
-    pub(in crate::parse) fn start(&self, line: &str, record: &mut Record) -> bool {
+    fn start(&self, line: &str, record: &mut Record) -> bool {
         let Some(found) = self.regex.captures(line) else { return false };
         record.format = self.name.clone().into();
         // Whatever the regex leaves unmatched stays in the message.
@@ -66,7 +109,9 @@ impl UserFormat {
             Some(message) if whole.start() == 0 => record.message.extend([message.as_str(), &line[whole.end()..]]),
             _ => record.message.push_str(line),
         }
-        for (name, value) in self.regex.capture_names().flatten().filter_map(|name| Some((name, found.name(name)?.as_str()))) {
+        for (name, value) in
+            self.regex.capture_names().flatten().filter_map(|name| Some((name, found.name(name)?.as_str())))
+        {
             if !value.is_empty() && self.fill_column(name, value, record).is_none() {
                 record.attrs.insert(name, value);
             }
@@ -79,9 +124,17 @@ impl UserFormat {
         match group {
             "message" => {}
             "ts" => record.stamp = Some(self.stamp(value)?),
-            "level" => record.level = Some(Level::from_word(value).or_else(|| Level::from_letter(value.as_bytes()[0]).filter(|_| value.len() == 1))?),
+            "level" => {
+                record.level = Some(
+                    Level::from_word(value)
+                        .or_else(|| Level::from_letter(value.as_bytes()[0]).filter(|_| value.len() == 1))?,
+                )
+            }
             "pid" => record.pid = Some(value.parse().ok()?),
-            "duration_s" => record.duration_s = Some(value.parse().ok().filter(|seconds: &f64| seconds.is_finite()).or_else(|| go_seconds(value))?),
+            "duration_s" => {
+                record.duration_s =
+                    Some(value.parse().ok().filter(|seconds: &f64| seconds.is_finite()).or_else(|| go_seconds(value))?)
+            }
             "caller" => set(&mut record.caller, value),
             "component" => set(&mut record.component, value),
             "reason" => set(&mut record.reason, value),

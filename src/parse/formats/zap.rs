@@ -25,10 +25,13 @@ fn read(line: &str, record: &mut Record) -> Option<()> {
     let (time, rest) = line.split_once('\t').filter(|_| line.as_bytes()[0].is_ascii_digit())?;
     let (level, mut rest) = rest.split_once('\t')?;
     record.level = Some(Level::from_word(level)?);
-    record.stamp = Some(dated(time).map(|(stamp, _)| stamp).or_else(|| Some(Stamp::Exact(from_epoch(time.parse().ok()?)?)))?);
+    record.stamp =
+        Some(dated(time).map(|(stamp, _)| stamp).or_else(|| Some(Stamp::Exact(from_epoch(time.parse().ok()?)?)))?);
     record.format = "zap".into();
     let mut logger = None;
-    while let Some((cell, after)) = rest.split_once('\t').filter(|(cell, after)| !cell.contains(' ') && !after.starts_with('{')) {
+    while let Some((cell, after)) =
+        rest.split_once('\t').filter(|(cell, after)| !cell.contains(' ') && !after.starts_with('{'))
+    {
         if record.caller.is_empty() && plain::is_caller(cell) {
             record.caller.push_str(cell);
         } else if record.caller.is_empty() && logger.is_none() {
@@ -59,6 +62,9 @@ mod tests {
     fn cells() {
         let record = super::super::read_line(&FORMAT, FORMAT.samples[0].0).unwrap();
         assert_eq!((record.caller.as_str(), record.about.pod.as_str()), ("oven/fire.go:7", "b"));
-        assert_eq!(record.attrs.iter().collect::<Vec<_>>(), [("msg", "lit"), ("logger", "bakery.oven"), ("pod", "a/b")]);
+        assert_eq!(
+            record.attrs.iter().collect::<Vec<_>>(),
+            [("msg", "lit"), ("logger", "bakery.oven"), ("pod", "a/b")]
+        );
     }
 }

@@ -1,0 +1,169 @@
+//! Monitor records. A run has them as text with milliseconds, in JSON with whole seconds, and quoted in its reports.
+
+use foldhash::{HashMap, HashSet};
+use twox_hash::XxHash3_128;
+
+use crate::model::{Attrs, Event, Micros, SECOND, hints};
+
+/// Stands for a record's second, level and words, in whichever form they were written.
+type Identity = u128;
+
+/// What the copies that are one row share. Records within a second differ only if both state their fraction.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    identity: Identity,
+    is_span: bool,
+    fraction: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Choice {
+    /// Longer is better, since a copy can be taken while a span lasts. An open span ranks last.
+    length: Option<Micros>,
+    /// Which of the run's monitor records this is.
+    ordinal: u64,
+}
+
+#[derive(Default)]
+pub(super) struct MonitorMerger {
+    best: HashMap<Key, Choice>,
+    /// The reasons of operators' changes, for the old-style spans that lack theirs.
+    reasons: HashMap<u128, String>,
+    seen: u64,
+    /// From the second pass on.
+    chosen: HashSet<u64>,
+}
+
+impl MonitorMerger {
+    pub(super) fn observe(&mut self, event: &Event<'_>, attrs: &Attrs) {
+        let choice = Choice { length: event.duration_s.map(crate::model::to_micros), ordinal: self.seen };
+        self.seen += 1;
+        let best = self.best.entry(key(event, attrs)).or_insert(choice);
+        if choice.length > best.length {
+            *best = choice;
+        }
+        if let (Some(change), Some(reason), None) = (change(event, attrs), &event.reason, event.duration_s) {
+            self.reasons.entry(change).or_insert_with(|| reason.to_string());
+        }
+    }
+
+    pub(super) fn decide(&mut self) {
+        let best = std::mem::take(&mut self.best);
+        let mut outdone = HashSet::default();
+        for (key, choice) in best.iter().filter(|(key, _)| key.fraction.is_some()) {
+            let coarse = Key { fraction: None, ..*key };
+            let is_open = key.is_span && choice.length.is_none();
+            outdone.insert(if is_open && best.get(&coarse).is_some_and(|coarse| coarse.length.is_some()) {
+                *key
+            } else {
+                coarse
+            });
+            // In whole seconds, a short span looks like an instant.
+            if choice.length.is_some_and(|length| length < SECOND) {
+                outdone.insert(Key { is_span: false, ..coarse });
+            }
+        }
+        self.chosen = best.iter().filter(|(key, _)| !outdone.contains(key)).map(|(_, choice)| choice.ordinal).collect();
+        self.seen = 0;
+    }
+
+    /// The record, if it is the copy that counts.
+    pub(super) fn resolve(&mut self, mut event: Event<'static>, attrs: &Attrs) -> Option<Event<'static>> {
+        self.seen += 1;
+        if event.reason.is_none() {
+            event.reason =
+                change(&event, attrs).and_then(|change| self.reasons.get(&change)).map(|reason| reason.clone().into());
+        }
+        self.chosen.contains(&(self.seen - 1)).then_some(event)
+    }
+}
+
+fn hash(text: &str) -> u128 {
+    XxHash3_128::oneshot(text.as_bytes())
+}
+
+/// The forms order their `key/value` words differently, so the words' hashes are summed.
+fn key(event: &Event<'_>, attrs: &Attrs) -> Key {
+    let message = event.message.as_deref().unwrap_or_default();
+    // Tests that quote a record add why they let it pass.
+    let message = message.split_once(" (exception: ").map_or(message, |(record, _)| record);
+    let texts = [event.locator.as_deref().unwrap_or_default(), message];
+    let words = texts.into_iter().flat_map(|text| text.split("\\n")).flat_map(str::split_whitespace);
+    let words =
+        words.map(|word| hash(word.strip_prefix("ns/").or_else(|| word.strip_prefix("namespace/")).unwrap_or(word)));
+    let when = hash(&format!(
+        "{:?}",
+        (event.ts.map(|ts| ts.div_euclid(SECOND)), event.level, attrs.get("to").filter(|_| event.ts.is_none()))
+    ));
+    Key {
+        identity: words.fold(when, u128::wrapping_add),
+        is_span: event.duration_s.is_some() || attrs.get(hints::OPEN).is_some(),
+        fraction: event
+            .ts
+            .filter(|_| attrs.get(hints::WHOLE_SECONDS).is_none())
+            .map(|ts| (ts.rem_euclid(SECOND) / 1000) as u32),
+    }
+}
+
+/// Stands for an operator's change of a condition, which old monitors write as an instant and as a span.
+fn change(event: &Event<'_>, attrs: &Attrs) -> Option<u128> {
+    let change =
+        (attrs.get("clusteroperator")?, attrs.get("condition")?, attrs.get("status")?, event.ts?.div_euclid(SECOND));
+    Some(hash(&format!("{change:?}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::merge_texts;
+
+    const SPAN: &str = "Mar 09 10:00:00.400 - 5s E ns/shop pod/till reason/Slow code/2 a\\nb";
+
+    fn item(from: &str, to: &str) -> String {
+        let message = r#"{"humanMessage":"a\nb","annotations":{"code":"2","reason":"Slow"}}"#;
+        let stamp =
+            |seconds: &str| if seconds.is_empty() { "null".into() } else { format!("\"2024-03-09T10:00:{seconds}Z\"") };
+        format!(
+            r#"{{"level":"Error","locator":{{"keys":{{"namespace":"shop","pod":"till"}}}},"message":{message},"from":{},"to":{}}}"#,
+            stamp(from),
+            stamp(to)
+        )
+    }
+
+    #[test]
+    fn the_best_copy_stays_whatever_the_order() {
+        let open = SPAN.replace("5s", "-9223372036854ms");
+        let instant = SPAN.replace("- 5s ", "");
+        let cases: [(&[&str], &[(i64, Option<f64>)]); 8] = [
+            (&[SPAN, SPAN, &format!("{SPAN} (exception: known)")], &[(400, Some(5.0))]),
+            (&[&item("00", "06"), SPAN], &[(400, Some(5.0))]),
+            (&[&item("00", ""), &item("00", "06")], &[(0, Some(6.0))]),
+            (&[&open, &item("00", "06")], &[(0, Some(6.0))]),
+            (&[&item("00", "00"), &SPAN.replace("5s", "300ms")], &[(400, Some(0.3))]),
+            (&[&item("00", "00"), SPAN], &[(0, None), (400, Some(5.0))]),
+            (&[&instant, &instant.replace(".400", ".000"), &item("00", "00")], &[(0, None), (400, None)]),
+            (&[SPAN, &SPAN.replace("till", "door")], &[(400, Some(5.0)), (400, Some(5.0))]),
+        ];
+        for (sources, expected) in cases {
+            for sources in [sources.to_vec(), sources.iter().rev().copied().collect()] {
+                let found = merge_texts(&sources);
+                let mut rows: Vec<_> =
+                    found.events.iter().map(|(event, _)| (event.ts.unwrap() / 1000 % 1000, event.duration_s)).collect();
+                rows.sort_by_key(|(millis, _)| *millis);
+                assert_eq!(rows, expected, "{sources:?}");
+                assert_eq!(found.intervals.len(), expected.iter().filter(|(_, length)| length.is_some()).count());
+                assert!(
+                    found.events.iter().all(|(_, attrs)| attrs.iter().all(|(key, _)| !key.starts_with("logquet.")))
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn an_old_operator_span_takes_the_reason_of_its_instant() {
+        let subject = "E clusteroperator/dns condition/Degraded status/True";
+        let span = format!("Mar 09 10:00:00.400 - 5s {subject} reason/Two pods are down");
+        let found =
+            merge_texts(&[&span, &format!("Mar 09 10:00:00.400 {subject} reason/PodsDown changed: Two pods are down")]);
+        assert_eq!(found.intervals[0].reason.as_deref(), Some("PodsDown"));
+    }
+}

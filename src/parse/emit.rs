@@ -1,0 +1,119 @@
+//! Finished records into rows: each is an event, and some start, end or hold an interval or a test.
+
+use super::record::{Extent, Names, Placed, Record};
+use super::steps::Steps;
+use super::syncs::Syncs;
+use super::year::Clock;
+use super::{Context, Outcome, trace};
+use crate::model::{Attrs, Event, Framework, Limit, RunFacts, Sink, Status, TestResult, hints, to_micros};
+use crate::text::prow::JobUrl;
+
+pub(super) struct Emitter<'a> {
+    pub(super) sink: &'a mut dyn Sink,
+    pub(super) clock: Clock,
+    /// The writer that the source's path gives.
+    pub(super) writer: Names,
+    syncs: Syncs,
+    steps: Steps,
+    /// The first two jobs that the text links to.
+    jobs: Vec<RunFacts>,
+}
+
+impl<'a> Emitter<'a> {
+    pub(super) fn new(head: &[u8], context: &Context<'_>, sink: &'a mut dyn Sink) -> Emitter<'a> {
+        let own = |name: Option<&str>| name.unwrap_or_default().to_owned();
+        let writer = Names {
+            namespace: own(context.writer.namespace.as_deref()),
+            pod: own(context.writer.pod.as_deref()),
+            container: own(context.writer.container.as_deref()),
+            node: own(context.node),
+        };
+        let clock = Clock::new(head, context.name, context.dates);
+        Emitter { sink, clock, writer, syncs: Syncs::default(), steps: Steps::default(), jobs: Vec::new() }
+    }
+
+    /// `writer` is given where the record's wrapper names one.
+    #[inline]
+    pub(super) fn emit(&mut self, record: &mut Record, placed: &Placed, writer: Option<&Names>) {
+        if let Some(limit) = record.limit.or(record.attrs.overflowed().then_some(Limit::Fields)) {
+            self.sink.limit(limit);
+        }
+        let writer = writer.unwrap_or(&self.writer);
+        if record.extent.is_some() {
+            return emit_monitor(record, placed, writer, self.sink);
+        }
+        let event = record.event(placed, writer);
+        self.sink.event(&event, &record.attrs);
+        match &*record.format {
+            "klog" => {}
+            "text" => note_jobs(&record.message, &mut self.jobs),
+            "ci_operator" | "logrus" | "json" | "go_log" => {
+                self.steps.observe(record.bare_message(), placed.ts, placed.position, self.sink);
+            }
+            _ => {}
+        }
+        if record.duration_s.is_some() {
+            trace::report(record, &event, self.sink);
+        }
+        self.syncs.observe(record, &event, self.sink);
+    }
+
+    /// Lines are missing here, so nothing before pairs with anything after.
+    pub(super) fn gap(&mut self) {
+        self.syncs.close(self.sink);
+        self.steps.gap(self.sink);
+    }
+
+    pub(super) fn finish(mut self) -> Outcome {
+        self.syncs.close(self.sink);
+        self.steps.finish(self.sink);
+        let job = self.jobs.pop().filter(|_| self.jobs.is_empty());
+        Outcome { year: self.clock.year_used(), job, ..Outcome::default() }
+    }
+}
+
+pub(super) fn emit_monitor(record: &mut Record, placed: &Placed, writer: &Names, sink: &mut dyn Sink) {
+    if record.extent == Some(Extent::Open) {
+        record.attrs.insert(hints::OPEN, "true");
+    }
+    let event = record.event(placed, writer);
+    sink.monitor(&event, &record.attrs);
+    report_test(&event, &record.attrs, sink);
+}
+
+fn note_jobs(text: &str, jobs: &mut Vec<RunFacts>) {
+    for link in JobUrl::find_all(text) {
+        let (job, build_id) = (Some(link.job.to_owned()), Some(link.build_id.to_owned()));
+        if jobs.len() < 2 && !jobs.iter().any(|known| known.job == job && known.build_id == build_id) {
+            jobs.push(RunFacts { job, build_id, pr: link.pr, url: Some(link.url.to_owned()), ..RunFacts::default() });
+        }
+    }
+}
+
+/// The monitor's own account of a test.
+fn report_test(event: &Event<'_>, attrs: &Attrs, sink: &mut dyn Sink) -> Option<()> {
+    let (name, duration_s) = (attrs.get("e2e-test")?, event.duration_s?);
+    let in_prose = || event.message.as_deref()?.split_once("finished As \"")?.1.split('"').next();
+    let attempts: &[Status] = match attrs.get("status").or_else(|| attrs.get("finishedStatus")).or_else(in_prose)? {
+        "Passed" => &[Status::Passed],
+        "Failed" => &[Status::Failed],
+        // As in JUnit, a test that calls itself a flake is a failure and a pass.
+        "Flaked" => &[Status::Failed, Status::Passed],
+        "Skipped" => &[Status::Skipped],
+        _ => &[Status::Incomplete],
+    };
+    for &status in attempts {
+        sink.test(TestResult {
+            position: event.position,
+            framework: Framework::OpenshiftTests,
+            name: name.to_owned(),
+            status,
+            start_ts: event.ts,
+            end_ts: event.ts.map(|start| start + to_micros(duration_s)),
+            duration_s: Some(duration_s),
+            attrs: Attrs::from_iter([(hints::MONITOR, "true")]),
+            ..TestResult::default()
+        });
+    }
+    Some(())
+}

@@ -1,0 +1,109 @@
+//! Lost newlines in a log whose lines all open the same way: each repeat of that opening starts a line.
+
+use memchr::{memchr_iter, memmem};
+use serde::de::IgnoredAny;
+
+use crate::model::{Micros, SECOND};
+use crate::parse::formats::{klog, monitor};
+use crate::text::pairs::key_length;
+use crate::text::quote::split_quoted;
+use crate::text::skip_blanks;
+use crate::text::time::{DAY, Stamp, dated, month_first};
+
+/// Where further lines start in `line`. Without `thorough`, only what is cheap to rule out is looked for.
+pub(super) fn find(line: &str, thorough: bool) -> Vec<usize> {
+    let text = skip_blanks(line);
+    let mut starts = match text.as_bytes().first() {
+        Some(b'{') if thorough => objects(text),
+        Some(_) if thorough => {
+            stamps(text).or_else(|| first_keys(text)).or_else(|| pod_prefixes(text)).unwrap_or_default()
+        }
+        _ => return Vec::new(),
+    };
+    starts.iter_mut().for_each(|start| *start += line.len() - text.len());
+    starts
+}
+
+fn objects(text: &str) -> Vec<usize> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let mut starts = Vec::new();
+    while let Some(Ok(_)) = values.next() {
+        let rest = skip_blanks(&text[values.byte_offset()..]);
+        if rest.starts_with('{') || klog::header(rest).is_some() {
+            starts.push(text.len() - rest.len());
+        }
+        if !rest.starts_with('{') {
+            break;
+        }
+    }
+    starts
+}
+
+/// The stamp that opens `text`, as a number that orders it, and its length.
+fn opening_stamp(text: &str) -> Option<(Micros, usize)> {
+    let runner =
+        || klog::level_and_stamp(text).filter(|(.., rest)| rest.starts_with(']')).map(|(_, stamp, rest)| (stamp, rest));
+    let yearless = || month_first(text).or_else(runner).map(|(stamp, rest)| (stamp.comparable(), rest));
+    let (ts, rest) = match dated(text) {
+        Some((Stamp::Exact(ts) | Stamp::Local(ts), rest)) => (ts, rest),
+        _ => yearless()?,
+    };
+    Some((ts, text.len() - rest.len()))
+}
+
+/// Whether a time or an object after this text would be part of its sentence.
+pub(super) fn awaits_a_value(text: &str) -> bool {
+    const BEFORE_A_TIME: [&str; 14] =
+        ["at", "to", "from", "until", "since", "after", "before", "is", "on", "by", "of", "than", "for", "@"];
+    let word = text.trim_end().rsplit(' ').next().unwrap_or_default();
+    BEFORE_A_TIME.contains(&word) || word.ends_with(['=', ','])
+}
+
+/// A stamp inside a message differs from the line's own in its shape, in its time or in the word before it.
+fn stamps(text: &str) -> Option<Vec<usize>> {
+    let (mut last, length) = opening_stamp(text).filter(|_| monitor::header(text).is_none())?;
+    let shape = |text: &str, length: usize| {
+        let bytes = text.as_bytes();
+        (
+            bytes[0].is_ascii_digit(),
+            bytes[4] == b'/',
+            bytes[10] == b'T',
+            bytes[..length].contains(&b'.'),
+            bytes[length - 1] == b'Z',
+            bytes.get(length).copied(),
+        )
+    };
+    let own_shape = shape(text, length);
+    let starts = memchr_iter(b' ', text.as_bytes()).map(|space| space + 1).filter(|&at| {
+        let Some((ts, length)) = opening_stamp(&text[at..]) else { return false };
+        // Only wrappers stamp to the nanosecond.
+        let in_sentence = length < 28 && awaits_a_value(&text[..at]);
+        let follows =
+            shape(&text[at..], length) == own_shape && (last - SECOND..last + DAY).contains(&ts) && !in_sentence;
+        last = if follows { ts } else { last };
+        follows
+    });
+    Some(starts.collect())
+}
+
+/// logfmt has each key once, so its first key outside quotes starts another line.
+fn first_keys(text: &str) -> Option<Vec<usize>> {
+    let key = &text[..=key_length(text)?];
+    if !["time=", "ts=", "level=", "t="].contains(&key) {
+        return None;
+    }
+    let mut starts = Vec::new();
+    let mut at = 0;
+    while let Some(found) = memchr::memchr2(b' ', b'"', &text.as_bytes()[at..]) {
+        at += found;
+        at += split_quoted(&text[at..]).map_or(1, |(inside, _)| inside.len() + 2);
+        if text.as_bytes()[at - 1] == b' ' && text[at..].starts_with(key) {
+            starts.push(at);
+        }
+    }
+    Some(starts)
+}
+
+fn pod_prefixes(text: &str) -> Option<Vec<usize>> {
+    text.starts_with("[pod/").then(|| memmem::find_iter(text.as_bytes(), " [pod/").map(|space| space + 1).collect())
+}

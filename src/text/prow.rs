@@ -18,21 +18,37 @@ pub(crate) struct JobUrl<'a> {
 }
 
 /// What stands between the host and the bucket on job pages and in artifact browsers.
-const VIEWERS: [(&str, &str); 5] =
-    [("view/gs/", "gs"), ("view/gcs/", "gs"), ("view/s3/", "s3"), ("gcs/", "gs"), ("s3/", "s3")];
+const VIEWERS: [(&str, &str); 7] = [
+    ("view/gs/", "gs"),
+    ("view/gcs/", "gs"),
+    ("view/s3/", "s3"),
+    ("job-history/gs/", "gs"),
+    ("job-history/s3/", "s3"),
+    ("gcs/", "gs"),
+    ("s3/", "s3"),
+];
+
+/// The scheme and the `bucket/path` that an address without query and fragment stands for.
+pub(crate) fn bucket_path(url: &str) -> Option<(&'static str, &str)> {
+    let (host, path) = match url.split_once("://")? {
+        ("gs", place) => return Some(("gs", place)),
+        ("s3", place) => return Some(("s3", place)),
+        ("https" | "http", rest) => rest.split_once('/')?,
+        _ => return None,
+    };
+    if matches!(host, "storage.googleapis.com" | "storage.cloud.google.com") {
+        return Some(("gs", path));
+    }
+    let viewed = VIEWERS.iter().find_map(|(viewer, scheme)| Some((*scheme, path.strip_prefix(viewer)?)));
+    // Any server may have such a path, so what follows the bucket must be laid out as Prow does it.
+    let is_prow = |place: &str| matches!(place.split('/').nth(1), Some("logs" | "pr-logs"));
+    viewed.or(host.starts_with("gcs.").then_some(("gs", path))).filter(|(_, place)| is_prow(place))
+}
 
 impl<'a> JobUrl<'a> {
     pub(crate) fn parse(url: &'a str) -> Option<JobUrl<'a>> {
         let url = url.split(['#', '?']).next()?;
-        let (scheme, place) = match url.split_once("://")? {
-            ("gs", place) => ("gs", place),
-            ("s3", place) => ("s3", place),
-            ("https" | "http", rest) => match rest.split_once('/')? {
-                ("storage.googleapis.com", place) => ("gs", place),
-                (_, path) => VIEWERS.iter().find_map(|(viewer, scheme)| Some((*scheme, path.strip_prefix(viewer)?)))?,
-            },
-            _ => return None,
-        };
+        let (scheme, place) = bucket_path(url)?;
         let (bucket, path) = place.split_once('/')?;
         let names: Vec<&str> = path.split('/').collect();
         let is_number = |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit());

@@ -1,0 +1,60 @@
+//! Logs and stores in S3 and Google Cloud Storage, and files on web servers.
+
+mod address;
+#[cfg(feature = "cloud")]
+mod connect;
+mod download;
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail};
+use object_store::ObjectStore;
+use object_store::path::Path;
+
+use self::address::Address;
+pub(crate) use self::address::{is_url, shown};
+#[cfg(feature = "cloud")]
+use self::connect::connect;
+pub(crate) use self::download::{Object, list};
+
+#[cfg(not(feature = "cloud"))]
+fn connect(_: &Address) -> Result<Arc<dyn ObjectStore>> {
+    bail!("this build cannot read URLs; install one that can with `cargo install logquet --features cloud`")
+}
+
+/// The bucket that an `s3://` or `gs://` URL names, and the prefix in it. Sends no request.
+pub(crate) fn open(url: &str) -> Result<(Arc<dyn ObjectStore>, Path)> {
+    match reach(url)? {
+        (store, Address::Bucket { prefix, .. }) => Ok((store, prefix)),
+        (_, Address::Web(_)) => bail!("{}: a store is a folder, or an s3:// or gs:// URL", shown(url)),
+    }
+}
+
+fn reach(url: &str) -> Result<(Arc<dyn ObjectStore>, Address)> {
+    let reached = Address::parse(url).and_then(|address| Ok((connect(&address)?, address)));
+    reached.map_err(|error| anyhow!("{}: {error:#}", shown(url)))
+}
+
+/// Names the URL and the cause of a failed request, in one line.
+pub(crate) fn explain(url: &str, error: &object_store::Error) -> anyhow::Error {
+    anyhow!("{}: {}", shown(url), cause(error))
+}
+
+fn cause(error: &object_store::Error) -> String {
+    let chain: Vec<String> = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source())
+        .map(ToString::to_string)
+        .collect();
+    let innermost = chain.last().map_or("", String::as_str);
+    // object_store keeps the type that holds the status to itself.
+    let Some((_, reply)) = innermost.split_once("status code: ") else {
+        let is_transport = chain.iter().any(|text| text.starts_with("HTTP error"));
+        return if is_transport { format!("the connection failed: {innermost}") } else { innermost.to_owned() };
+    };
+    let reply = reply.trim_end_matches([':', ' ']);
+    match reply.get(..3) {
+        _ if reply.contains("NoSuchBucket") => format!("there is no such bucket ({reply})"),
+        Some("404") => format!("not found ({reply})"),
+        Some("401" | "403") => format!("access was refused ({reply}); check the address and your credentials"),
+        _ => format!("the server answered {reply}"),
+    }
+}

@@ -1,5 +1,7 @@
 //! Turns Kubernetes and OpenShift CI logs into Parquet, and answers SQL about them.
 
+mod cloud;
+
 mod ingest;
 
 mod merge;
@@ -9,6 +11,8 @@ mod model;
 mod parse;
 
 mod schema;
+
+mod source;
 
 mod store;
 

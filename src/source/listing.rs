@@ -1,0 +1,107 @@
+//! A first look into files, for the metadata that says which runs there are.
+
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::blob::Blob;
+use super::job::Marker;
+use super::unpack::{File, Visitor};
+use super::{Content, names};
+use crate::model::RunFacts;
+
+const CONCURRENT_DOWNLOADS: usize = 16;
+
+/// What one blob holds. Paths are those of [`File`].
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Listing {
+    /// Each with its folder and what it says.
+    pub(super) markers: Vec<(String, Marker, Result<RunFacts, String>)>,
+    /// The blob itself, if it is an archive, and the archives in it.
+    pub(super) archives: Vec<String>,
+    pub(super) stretches: Vec<Stretch>,
+}
+
+/// Members of an archive that follow each other and share a folder.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Stretch {
+    pub(super) folder: String,
+    /// The offsets of the first and the last one's entries.
+    pub(super) first: u64,
+    pub(super) last: u64,
+}
+
+impl Listing {
+    pub(super) fn of(blob: &Blob, cancelled: &AtomicBool) -> Result<Listing> {
+        let mut listing = Listing::default();
+        blob.walk(cancelled, |_| {}, &mut listing).map(|()| listing)
+    }
+
+    pub(super) fn is_archive(&self) -> bool {
+        !self.archives.is_empty()
+    }
+
+    fn reach(&mut self, file: File<'_>) {
+        let (folder, Some(offset)) = (names::split(file.path).0, file.offset) else { return };
+        match self.stretches.last_mut() {
+            Some(stretch) if stretch.folder == folder => stretch.last = offset,
+            _ => self.stretches.push(Stretch { folder: folder.into(), first: offset, last: offset }),
+        }
+    }
+}
+
+impl Visitor for Listing {
+    fn file(&mut self, file: File<'_>, content: Content<'_>) -> Result<()> {
+        self.reach(file);
+        if let Some(marker) = Marker::of(file.path) {
+            let facts = match content {
+                Content::Bytes(reader) => marker.read(reader),
+                Content::Note { note, .. } => Err(note),
+            };
+            self.markers.push((names::split(file.path).0.into(), marker, facts));
+        }
+        Ok(())
+    }
+
+    fn archive(&mut self, file: File<'_>, _: u64, _: Option<String>) -> Result<()> {
+        if self.stretches.last().is_none_or(|stretch| names::inside(&stretch.folder, file.path).is_none()) {
+            self.reach(file);
+        }
+        self.archives.push(file.path.into());
+        Ok(())
+    }
+}
+
+/// Applies `work` to the items on several threads, more of them if it waits for a network. Keeps their order.
+pub(super) fn in_parallel<T: Send, U: Send>(
+    items: Vec<T>,
+    is_remote: bool,
+    work: impl Fn(T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = items.len().min(if is_remote { CONCURRENT_DOWNLOADS } else { cores });
+    if threads <= 1 {
+        return items.into_iter().map(work).collect();
+    }
+    let queue = Mutex::new(items.into_iter().enumerate());
+    let next = || queue.lock().ok()?.next();
+    let (sender, results) = std::sync::mpsc::channel();
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| {
+                while let Some((index, item)) = next() {
+                    let result = work(item);
+                    if result.is_err() {
+                        while next().is_some() {}
+                    }
+                    let _ = sender.send((index, result));
+                }
+            });
+        }
+    });
+    let mut results: Vec<_> = results.try_iter().collect();
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,156 @@
+//! What is known of the folders below one given path: which are jobs, and what dates they have.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::AtomicBool;
+
+use anyhow::Result;
+
+use super::blob::Blob;
+use super::filter::Filter;
+use super::job::{self, Marker};
+use super::listing::{Listing, Stretch, in_parallel};
+use super::root::{Kind, Root};
+use super::{Found, Selection, names};
+use crate::model::{Micros, RunFacts};
+
+/// So many archives in a bucket are kept in temporary files between their listing and their reading. Any more are
+/// fetched twice, rather than fill the disk.
+const MAX_KEPT_DOWNLOADS: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Tree {
+    /// The place that paths are relative to: the given folder or archive, or the folder of a given file.
+    pub(super) base: String,
+    pub(super) filter: Filter,
+    /// By folder.
+    pub(super) jobs: BTreeMap<String, RunFacts>,
+    dates: BTreeMap<String, Micros>,
+    archives: BTreeSet<String>,
+}
+
+/// A blob that the globs let through, and where its members lie if it is an archive that was listed.
+pub(super) type Selected = (Blob, Vec<Stretch>);
+
+impl Tree {
+    /// Takes the blobs out of `root`.
+    pub(super) fn survey(
+        root: &mut Root,
+        selection: &Selection,
+        cancelled: &AtomicBool,
+        found: &mut Found,
+    ) -> Result<(Tree, Vec<Selected>)> {
+        let filter = Filter::new(selection, &root.given)?;
+        let mut tree = Tree { base: root.place.clone(), filter, ..Tree::default() };
+        tree.dates.extend(root.date.map(|date| (String::new(), date)));
+        let mut blobs = std::mem::take(&mut root.blobs);
+        let mut listings = tree.list(&mut blobs, cancelled)?;
+        if root.kind != Kind::Folder && !listings.values().any(Listing::is_archive) {
+            let (folder, name) = names::split(&root.place);
+            (tree.base, blobs[0].path) = (folder.into(), name.into());
+        }
+        tree.learn(root, &listings, &mut found.warnings);
+        let mut selected = Vec::with_capacity(blobs.len());
+        for (index, blob) in blobs.into_iter().enumerate() {
+            let listing = listings.remove(&index);
+            let is_archive = || listing.as_ref().map_or_else(|| has_archive_name(&blob.path), Listing::is_archive);
+            if tree.opens(&blob) && (tree.filter.includes(&blob.path) || is_archive()) {
+                selected.push((blob, listing.map(|listing| listing.stretches).unwrap_or_default()));
+            } else {
+                found.excluded += 1;
+            }
+        }
+        Ok((tree, selected))
+    }
+
+    /// Looks into the metadata, and into whatever may be an archive that holds jobs. The keys are indexes of `blobs`.
+    fn list(&mut self, blobs: &mut [Blob], cancelled: &AtomicBool) -> Result<BTreeMap<usize, Listing>> {
+        for blob in blobs.iter().filter(|blob| Marker::of(&blob.path).is_some_and(Marker::marks_a_job)) {
+            self.jobs.entry(names::split(&blob.path).0.into()).or_default();
+        }
+        let may_be_read = |blob: &&Blob| self.opens(blob) && (self.filter.includes(&blob.path) || may_be_archive(blob));
+        let folders: BTreeSet<&str> = blobs.iter().filter(may_be_read).map(|blob| names::split(&blob.path).0).collect();
+        let needed: BTreeSet<String> = folders.into_iter().flat_map(names::ancestors).map(String::from).collect();
+        let needs_listing = |blob: &Blob| match (Marker::of(&blob.path), names::split(&blob.path).0) {
+            (Some(Marker::Finished), folder) => self.jobs.contains_key(folder) && needed.contains(folder),
+            (Some(_), folder) => needed.contains(folder),
+            (None, _) if !self.opens(blob) || !may_be_archive(blob) => false,
+            // In a job's folder, only to learn whether a file that is not included may hold some that are.
+            (None, folder) if self.job_of(folder).is_some() => {
+                !blob.is_remote() && !self.filter.includes(&blob.path) && !has_archive_name(&blob.path)
+            }
+            (None, _) => true,
+        };
+        let wanted: Vec<_> = blobs.iter_mut().enumerate().filter(|(_, blob)| needs_listing(blob)).collect();
+        let is_remote = wanted.iter().any(|(_, blob)| blob.is_remote());
+        let keeps = wanted.iter().filter(|(_, blob)| Marker::of(&blob.path).is_none()).count() <= MAX_KEPT_DOWNLOADS;
+        let listings = in_parallel(wanted, is_remote, |(index, blob)| {
+            if keeps && has_archive_name(&names::join(&self.base, &blob.path)) {
+                blob.download(cancelled)?;
+            }
+            Ok((index, Listing::of(blob, cancelled)?))
+        })?;
+        Ok(listings.into_iter().collect())
+    }
+
+    fn learn(&mut self, root: &Root, listings: &BTreeMap<usize, Listing>, warnings: &mut Vec<String>) {
+        self.archives = listings.values().flat_map(|listing| listing.archives.clone()).collect();
+        let mut folders: BTreeMap<&String, Vec<_>> = BTreeMap::new();
+        for (folder, marker, facts) in listings.values().flat_map(|listing| &listing.markers) {
+            folders.entry(folder).or_default().push((*marker, facts));
+        }
+        for (folder, markers) in folders {
+            let of = |wanted: Marker| {
+                let facts =
+                    markers.iter().rev().find_map(|(marker, facts)| facts.as_ref().ok().filter(|_| *marker == wanted));
+                facts.cloned().unwrap_or_default()
+            };
+            let mut date = of(Marker::Timestamp).start_ts;
+            if markers.iter().any(|(marker, _)| marker.marks_a_job()) {
+                let facts = job::combine(of);
+                date = facts.start_ts.or(facts.end_ts).or(date);
+                self.jobs.insert(folder.clone(), facts);
+                warnings.extend(markers.iter().filter_map(|(marker, facts)| {
+                    let (file, cause) = (names::join(folder, marker.file_name()), facts.as_ref().err()?);
+                    Some(format!("{} says nothing of its job: {cause}", names::join(&root.given, &file)))
+                }));
+            }
+            self.dates.extend(date.map(|date| (folder.clone(), date)));
+        }
+    }
+
+    /// The globs apply to what a given archive holds, and not to the archive.
+    fn opens(&self, blob: &Blob) -> bool {
+        blob.path.is_empty() || !self.filter.excludes(&blob.path)
+    }
+
+    /// The folder of the innermost job that this folder is, or is in.
+    pub(super) fn job_of<'a>(&self, folder: &'a str) -> Option<&'a str> {
+        names::ancestors(folder).find(|folder| self.jobs.contains_key(*folder))
+    }
+
+    pub(super) fn holds_a_job(&self, archive: &str) -> bool {
+        let later = self.jobs.range::<str, _>((std::ops::Bound::Included(archive), std::ops::Bound::Unbounded));
+        later.take_while(|(job, _)| job.starts_with(archive)).any(|(job, _)| names::inside(job, archive).is_some())
+    }
+
+    pub(super) fn date_of(&self, folder: &str) -> Option<Micros> {
+        names::ancestors(folder).find_map(|folder| self.dates.get(folder).copied())
+    }
+
+    /// What the path of a job's folder says of the job.
+    pub(super) fn facts_from_path(&self, job: &str) -> RunFacts {
+        let parent_is_archive = !job.is_empty() && self.archives.contains(names::split(job).0);
+        job::from_path(&names::join(&self.base, job), parent_is_archive)
+    }
+}
+
+/// A local file is told by its content. To fetch the start of every object would cost too much.
+fn may_be_archive(blob: &Blob) -> bool {
+    !blob.is_remote() || blob.path.is_empty() || has_archive_name(&blob.path)
+}
+
+fn has_archive_name(path: &str) -> bool {
+    let mut extensions = names::split(path).1.rsplit('.').take(2);
+    extensions
+        .any(|part| ["tar", "tgz", "txz", "tbz", "tbz2", "tzst", "zip"].iter().any(|it| part.eq_ignore_ascii_case(it)))
+}

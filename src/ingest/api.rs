@@ -60,3 +60,14 @@ pub(crate) struct Summary {
     /// One sentence for each source that was damaged or met a limit, naming it.
     pub(crate) warnings: Vec<String>,
 }
+
+/// What `verify` found.
+#[derive(Debug, Default)]
+pub(crate) struct Verdict {
+    pub(crate) runs: usize,
+    pub(crate) parts: usize,
+    /// One sentence each.
+    pub(crate) problems: Vec<String>,
+    /// What a repair did about them, one sentence each.
+    pub(crate) repairs: Vec<String>,
+}

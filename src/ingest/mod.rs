@@ -1,5 +1,123 @@
 //! Logs into a store.
+//!
+//! An ingest is one transaction in four stages. `plan` names the runs and recalls what is stored of them. `survey`
+//! finds the sources that need reading. `read` parses those, writing most rows at once and putting aside the reports
+//! that other sources may repeat. `finish` merges each run's reports, and writes its entries in `runs` and `sources`.
 
 mod api;
+mod batches;
+mod change;
+mod finish;
+mod ledger;
+mod plan;
+mod read;
+mod repair;
+mod reports;
+mod sink;
+mod survey;
+mod tables;
+#[cfg(test)]
+mod tests;
 
-pub(crate) use api::{Options, Progress, Summary};
+use std::collections::BTreeSet;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+pub(crate) use crate::store::Interrupted;
+pub(crate) use api::{Options, Progress, Summary, Verdict};
+pub(crate) use repair::verify;
+
+use crate::schema::Table;
+use crate::source::{self, Selection};
+use crate::store::{Crew, Durability, Keep, Patience, StagedPart, Transaction};
+use plan::{Job, RunPlan};
+use read::Harvest;
+
+/// Adds the logs at `paths` to the store, which it makes if need be. A failure leaves the store as it was.
+pub(crate) fn ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Progress) -> Result<Summary> {
+    let result = try_ingest(paths, store, options, progress);
+    // Whatever a cancelled read made go wrong is of no interest.
+    result.map_err(|error| if progress.is_cancelled() { Interrupted.into() } else { error })
+}
+
+fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Progress) -> Result<Summary> {
+    let job = Job::new(options, progress)?;
+    let selection = Selection {
+        run_name: options.run_name.clone(),
+        include: options.include.clone(),
+        exclude: options.exclude.clone(),
+        store_to_skip: Some(store.to_owned()),
+    };
+    let found = source::discover(paths, &selection, &progress.cancelled)?;
+    let mut summary = Summary { sources_excluded: found.excluded, warnings: found.warnings, ..Summary::default() };
+
+    let durability = if options.temporary { Durability::Temporary } else { Durability::Synced };
+    let mut transaction = Transaction::begin(store, durability, progress.patience())?;
+    let mut runs = plan::plan(&found.runs, &transaction, &job)?;
+    let (settled, visits) = survey::survey(&runs, &job)?;
+    let Harvest { slots, inputs, parts } = read::read(&visits, &runs, &transaction, &job)?;
+    for visited in settled.into_iter().chain(inputs) {
+        runs[visited.run].absorb(visited, &mut summary);
+    }
+
+    let (changed, unchanged): (Vec<_>, Vec<_>) = runs.into_iter().partition(|run| run.is_changed);
+    summary.runs = changed.iter().map(|run| run.name.clone()).collect();
+    summary.unchanged_runs = unchanged.into_iter().map(|run| run.name).collect();
+    summary.rows = Table::PUBLIC.map(|table| (table.name(), 0)).to_vec();
+    if changed.is_empty() && !transaction.is_new() {
+        return Ok(summary);
+    }
+
+    transaction.set_runs(changed.iter().map(|run| (run.name.as_str(), run.ledger.run.origin.clone())));
+    plan::drop_replaced_rows(&changed, &mut transaction, job.crew)?;
+    count_rows(&parts, &mut summary);
+    transaction.add(parts);
+    let changed: Vec<_> = changed.into_iter().map(RunPlan::into_revision).collect();
+    let parts = finish::finish(&changed, slots, &mut transaction, job.crew)?;
+    count_rows(&parts, &mut summary);
+    transaction.add(parts);
+    transaction.compact(job.crew)?;
+    transaction.commit()?;
+    Ok(summary)
+}
+
+fn count_rows(parts: &[StagedPart], summary: &mut Summary) {
+    for (table, (_, rows)) in Table::PUBLIC.into_iter().zip(&mut summary.rows) {
+        *rows += parts.iter().map(|part| part.rows_of(table)).sum::<u64>();
+    }
+}
+
+/// Takes runs out of the store: all of them, or none if one is unknown.
+pub(crate) fn remove(runs: &[String], store: &Path, progress: &Progress) -> Result<()> {
+    let mut transaction = Transaction::resume(store, progress.patience())?;
+    let stored = &transaction.manifest().runs;
+    let runs = runs.iter().map(|run| {
+        // A shell completes a folder's name with a slash.
+        let mut spellings = [run, run.trim_start_matches("./").trim_end_matches('/')].into_iter();
+        match spellings.find(|name| stored.contains_key(*name)) {
+            Some(name) => Ok(name),
+            None => bail!("{} has no run called '{run}': `SELECT run FROM runs` lists its runs", store.display()),
+        }
+    });
+    let runs = runs.collect::<Result<BTreeSet<&str>>>()?;
+    transaction.retain(progress.crew(None), |_, run| if runs.contains(run) { Keep::Nothing } else { Keep::All })?;
+    transaction.forget_runs(&runs);
+    transaction.commit()
+}
+
+impl Progress {
+    fn is_cancelled(&self) -> bool {
+        self.cancelled.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    fn patience(&self) -> Patience<'_> {
+        Patience { waiting: &self.waiting, cancelled: &self.cancelled }
+    }
+
+    fn crew(&self, threads: Option<usize>) -> Crew<'_> {
+        let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+        Crew { threads, cancelled: &self.cancelled }
+    }
+}

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::layout::PartName;
 use crate::schema::Table;
 
 pub(crate) const MANIFEST_FILE: &str = "manifest.json";
@@ -16,8 +17,8 @@ pub(crate) type RunId = u32;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub(crate) format_version: u64,
-    /// Names the commit that wrote this manifest.
-    pub(crate) commit: String,
+    /// Counts the store's commits.
+    pub(crate) commit: u64,
     pub(crate) runs: BTreeMap<String, RunEntry>,
     /// Reading a table's parts in this order gives its rows in file order.
     pub(crate) parts: Vec<Part>,
@@ -26,6 +27,9 @@ pub(crate) struct Manifest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct RunEntry {
     pub(crate) id: RunId,
+    /// The place that identifies it, if its name does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) origin: Option<String>,
 }
 
 /// One immutable Parquet file.
@@ -35,6 +39,8 @@ pub(crate) struct Part {
     pub(crate) file: String,
     pub(crate) rows: u64,
     pub(crate) bytes: u64,
+    /// XXH3 of the file, in hexadecimal.
+    pub(crate) hash: String,
     pub(crate) runs: Vec<RunId>,
 }
 
@@ -51,7 +57,7 @@ pub(crate) fn table_folder(table: Table) -> String {
 
 impl Manifest {
     pub(crate) fn empty() -> Manifest {
-        Manifest { format_version: FORMAT_VERSION, commit: String::new(), runs: BTreeMap::new(), parts: Vec::new() }
+        Manifest { format_version: FORMAT_VERSION, commit: 0, runs: BTreeMap::new(), parts: Vec::new() }
     }
 
     /// Reads the manifest of the store called `store` in messages.
@@ -71,10 +77,10 @@ impl Manifest {
             Err(_) => serde_json::from_slice::<Versioned>(json).with_context(damaged)?.format_version,
         };
         if version > FORMAT_VERSION {
-            bail!(NewerFormat { store: store.to_owned(), version });
+            bail!(NewerFormat::new(store, version));
         }
         let manifest = parsed.with_context(damaged)?;
-        if manifest.parts.iter().any(|part| part.file.contains(['/', '\\']) || !part.file.ends_with(".parquet")) {
+        if manifest.parts.iter().any(|part| PartName::parse(&part.file).is_none()) {
             bail!(damaged());
         }
         Ok(manifest)
@@ -94,6 +100,12 @@ impl Manifest {
 pub(crate) struct NewerFormat {
     store: String,
     version: u64,
+}
+
+impl NewerFormat {
+    pub(super) fn new(store: &str, version: u64) -> NewerFormat {
+        NewerFormat { store: store.to_owned(), version }
+    }
 }
 
 impl std::fmt::Display for NewerFormat {

@@ -1,0 +1,87 @@
+//! Writes the rows that depend on all the sources of a run.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::batches::batches;
+use super::ledger::Ledger;
+use super::reports::{Index, Reader};
+use super::sink::MergedSink;
+use super::tables::{Owner, Writers};
+use crate::merge::{Report, RunMerger};
+use crate::model::{IntervalKind, Sink};
+use crate::schema::Table;
+use crate::store::{Crew, Keep, Layer, StagedPart, Transaction, Worker};
+
+/// About what a source's entries take.
+const SOURCE_WEIGHT: u64 = 512;
+
+/// A run that has changed.
+pub(super) struct Revision {
+    pub(super) name: String,
+    pub(super) ledger: Ledger,
+    /// Whether its reports have changed too.
+    pub(super) needs_merging: bool,
+}
+
+/// Drops the runs' outdated rows, and gives the parts with the new ones, in slots from `first_slot`.
+pub(super) fn finish(
+    runs: &[Revision],
+    first_slot: usize,
+    transaction: &mut Transaction,
+    crew: Crew<'_>,
+) -> Result<Vec<StagedPart>> {
+    let by_name: HashMap<&str, &Revision> = runs.iter().map(|run| (run.name.as_str(), run)).collect();
+    transaction.retain(crew, |part, run| match by_name.get(run) {
+        Some(run) if part.layer() == Layer::Run && (run.needs_merging || !part.holds_merged_rows()) => Keep::Nothing,
+        _ => Keep::All,
+    })?;
+
+    let to_merge = runs.iter().filter(|run| run.needs_merging).map(|run| run.name.as_str()).collect();
+    let index = Index::build(&to_merge, transaction, crew)?;
+    let tasks = batches(runs, |run| index.weight(&run.name) + run.ledger.sources.len() as u64 * SOURCE_WEIGHT);
+    let parts = crew.run(&tasks, |slot, task, worker| {
+        let mut writers = Writers::new(transaction, Layer::Run, first_slot + slot, worker);
+        let mut reports = index.reader();
+        for run in *task {
+            if run.needs_merging {
+                merge(run, &mut reports, &mut writers, worker)?;
+            }
+            writers.run(&run.name, &run.ledger.run_facts());
+            for (source, record) in &run.ledger.sources {
+                writers.source(Owner { run: &run.name, source }, &record.facts);
+            }
+            run.ledger.write(&run.name, writers.of(Table::Ledger))?;
+        }
+        writers.finish()
+    })?;
+    Ok(parts.into_iter().flatten().collect())
+}
+
+fn merge(run: &Revision, reports: &mut Reader<'_>, writers: &mut Writers<'_>, worker: &Worker<'_>) -> Result<()> {
+    let sources = || (0..).zip(run.ledger.sources.keys().map(|source| Owner { run: &run.name, source }));
+    let mut merger = RunMerger::default();
+    for (number, owner) in sources() {
+        reports.each(owner, false, |report| match report {
+            Report::Interval(interval) if IntervalKind::SINGLE_SOURCE.contains(&interval.kind) => {}
+            report => merger.observe(number, &report),
+        })?;
+        worker.go_on()?;
+    }
+    merger.decide();
+    for (number, owner) in sources() {
+        let mut rows = MergedSink::new(owner, writers);
+        reports.each(owner, true, |report| match report {
+            // These waited only to keep their place.
+            Report::Event(event, attrs) => rows.event(&event, &attrs),
+            Report::Interval(interval) if IntervalKind::SINGLE_SOURCE.contains(&interval.kind) => {
+                rows.interval(interval)
+            }
+            report => merger.resolve(number, report, &mut rows),
+        })?;
+        rows.flush();
+        worker.go_on()?;
+    }
+    Ok(())
+}

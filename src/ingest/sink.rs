@@ -1,0 +1,175 @@
+//! Where the records of one source go: from its parser, and later from merging.
+
+use std::collections::BTreeSet;
+
+use super::ledger::RowCounts;
+use super::reports::{ReportRef, Spool};
+use super::tables::{Owner, Writers};
+use crate::model::{Attrs, Event, Interval, IntervalKind, Limit, Sink, TestResult, TestSuite};
+use crate::schema::Table;
+
+const MAX_SORTED_BYTES: usize = 32 << 20;
+
+/// Intervals come when they end, and are stored by where they begin. Past a bound, they are sorted in stretches.
+#[derive(Default)]
+struct Sorter {
+    intervals: Vec<Interval>,
+    bytes: usize,
+}
+
+impl Sorter {
+    /// Tells whether it is full.
+    fn push(&mut self, interval: Interval) -> bool {
+        let texts = [&interval.name, &interval.locator, &interval.message].into_iter().flatten().map(String::len);
+        let attrs = interval.attrs.iter().map(|(key, value)| key.len() + value.len() + size_of::<[usize; 3]>());
+        self.bytes += size_of::<Interval>() + texts.chain(attrs).sum::<usize>();
+        self.intervals.push(interval);
+        self.bytes >= MAX_SORTED_BYTES
+    }
+
+    fn take(&mut self) -> Vec<Interval> {
+        let mut intervals = std::mem::take(self).intervals;
+        intervals.sort_by_cached_key(|interval| interval.position);
+        intervals
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Parsed {
+    pub(super) records: u64,
+    pub(super) unrecognized: u64,
+    pub(super) rows: RowCounts,
+    pub(super) limits: BTreeSet<Limit>,
+}
+
+/// Takes what a parser finds. Once a record of a table has to wait for merging, those after it wait too, so that the
+/// source keeps its order.
+pub(super) struct SourceSink<'a, 'w> {
+    owner: Owner<'a>,
+    writers: &'a mut Writers<'w>,
+    spool: Spool,
+    sorter: Sorter,
+    events_wait: bool,
+    intervals_wait: bool,
+    parsed: Parsed,
+}
+
+impl<'a, 'w> SourceSink<'a, 'w> {
+    pub(super) fn new(run: &'a str, source: &'a str, writers: &'a mut Writers<'w>) -> SourceSink<'a, 'w> {
+        SourceSink {
+            owner: Owner { run, source },
+            writers,
+            spool: Spool::default(),
+            sorter: Sorter::default(),
+            events_wait: false,
+            intervals_wait: false,
+            parsed: Parsed::default(),
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Parsed {
+        self.flush_intervals();
+        self.spool.flush(self.owner, self.writers.of(Table::Reports));
+        self.parsed.rows.reports = self.spool.rows;
+        self.parsed
+    }
+
+    fn report(&mut self, report: ReportRef<'_>) {
+        self.spool.push(&report, self.owner, self.writers.of(Table::Reports));
+    }
+
+    fn count(&mut self, event: &Event<'_>) {
+        self.parsed.records += 1;
+        self.parsed.unrecognized += u64::from(event.format == "text");
+    }
+
+    fn flush_intervals(&mut self) {
+        for interval in self.sorter.take() {
+            if self.intervals_wait {
+                self.report(ReportRef::Interval(&interval));
+            } else {
+                self.parsed.rows.intervals += 1;
+                self.writers.interval(self.owner, &interval);
+            }
+        }
+    }
+}
+
+impl Sink for SourceSink<'_, '_> {
+    fn event(&mut self, event: &Event<'_>, attrs: &Attrs) {
+        self.count(event);
+        if self.events_wait {
+            self.report(ReportRef::Event(event, attrs));
+        } else {
+            self.parsed.rows.events += 1;
+            self.writers.event(self.owner, event, attrs);
+        }
+    }
+
+    fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs) {
+        self.count(event);
+        self.events_wait = true;
+        self.report(ReportRef::Monitor(event, attrs));
+    }
+
+    fn interval(&mut self, interval: Interval) {
+        if !IntervalKind::SINGLE_SOURCE.contains(&interval.kind) {
+            self.intervals_wait = true;
+            self.report(ReportRef::Interval(&interval));
+        } else if self.sorter.push(interval) {
+            self.flush_intervals();
+        }
+    }
+
+    fn test(&mut self, test: TestResult) {
+        self.report(ReportRef::Test(&test));
+    }
+
+    fn suite(&mut self, suite: TestSuite) {
+        self.report(ReportRef::Suite(&suite));
+    }
+
+    fn limit(&mut self, limit: Limit) {
+        self.parsed.limits.insert(limit);
+    }
+}
+
+/// Takes what merging leaves of a source's reports.
+pub(super) struct MergedSink<'a, 'w> {
+    owner: Owner<'a>,
+    writers: &'a mut Writers<'w>,
+    sorter: Sorter,
+}
+
+impl<'a, 'w> MergedSink<'a, 'w> {
+    pub(super) fn new(owner: Owner<'a>, writers: &'a mut Writers<'w>) -> MergedSink<'a, 'w> {
+        MergedSink { owner, writers, sorter: Sorter::default() }
+    }
+
+    pub(super) fn flush(&mut self) {
+        self.sorter.take().iter().for_each(|interval| self.writers.interval(self.owner, interval));
+    }
+}
+
+impl Sink for MergedSink<'_, '_> {
+    fn event(&mut self, event: &Event<'_>, attrs: &Attrs) {
+        self.writers.event(self.owner, event, attrs);
+    }
+
+    fn interval(&mut self, interval: Interval) {
+        if self.sorter.push(interval) {
+            self.flush();
+        }
+    }
+
+    fn test(&mut self, test: TestResult) {
+        self.writers.test(self.owner, &test);
+    }
+
+    fn suite(&mut self, suite: TestSuite) {
+        self.writers.suite(self.owner, &suite);
+    }
+
+    /// Limits are met while parsing.
+    fn limit(&mut self, _limit: Limit) {}
+}

@@ -1,0 +1,21 @@
+//! Rows into Parquet, and back.
+//!
+//! The general-purpose writer would take three quarters of an ingest's time. Logs have a shape that it cannot use:
+//! most columns are constant or NULL for long stretches. So rows are buffered as runs of equal values, and the pages
+//! are encoded here, while the `parquet` crate writes the page headers and the footer.
+
+mod bits;
+mod columns;
+mod dictionary;
+mod encode;
+mod reader;
+mod rows;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use encode::{EncodedGroup, encode, parquet_schema};
+pub(crate) use reader::{PartReader, Stretch};
+pub(crate) use rows::{Row, Rows};
+
+/// The footer key that marks a part as logquet's. Its value is the store's format version.
+pub(super) const VERSION_KEY: &str = "logquet.format_version";

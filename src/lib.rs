@@ -2,6 +2,10 @@
 
 mod cloud;
 
+mod cluster;
+
+mod engine;
+
 mod ingest;
 
 mod merge;

@@ -1,0 +1,158 @@
+//! Answers SQL about a store: DataFusion, with logquet's tables, functions and habits of SQL.
+
+mod catalog;
+mod error;
+mod files;
+mod functions;
+pub(crate) mod plan;
+mod rows;
+pub(crate) mod scan;
+pub(crate) mod session;
+mod sql;
+mod statement;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use arrow::array::RecordBatch;
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::execution::SessionState;
+use datafusion::prelude::SessionContext;
+use tokio::runtime::{Handle, Runtime};
+
+use catalog::{Catalog, Scope};
+pub(crate) use error::{SqlError, nearest};
+pub(crate) use functions::FunctionDoc;
+pub(crate) use rows::{Destination, Rows};
+pub(crate) use sql::{is_complete, parameter_names, split_statements};
+use statement::Execution;
+
+/// The values of `$name` parameters, as the user typed them. `None` is NULL.
+pub(crate) type Params = BTreeMap<String, Option<String>>;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    /// One for each core by default.
+    pub(crate) threads: Option<usize>,
+    /// In bytes; half of the machine's memory by default.
+    pub(crate) memory_limit: Option<usize>,
+    /// Where sorts and groupings keep what does not fit in memory; the temporary folder by default.
+    pub(crate) spill_folder: Option<PathBuf>,
+    /// The only run that the tables show.
+    pub(crate) run: Option<String>,
+    /// The `HOST:PORT` of the scheduler that runs the queries.
+    pub(crate) cluster: Option<String>,
+}
+
+/// Runs statements on threads of its own, so that a caller is free to give up on one at any time.
+pub(crate) struct Engine {
+    /// `None` only while it is dropped.
+    runtime: Option<Runtime>,
+    workers: Handle,
+    shared: Arc<Shared>,
+}
+
+/// What outlives a statement.
+struct Shared {
+    session: SessionState,
+    cluster: Option<String>,
+    scope: Mutex<Scope>,
+}
+
+impl Shared {
+    fn scope(&self) -> MutexGuard<'_, Scope> {
+        self.scope.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn catalog(&self) -> Catalog {
+        Catalog::new(self.session.clone(), self.scope().clone())
+    }
+}
+
+impl Engine {
+    /// `store` is a folder or the URL of a bucket. Nothing is read until a statement names a table.
+    pub(crate) fn new(store: Option<PathBuf>, settings: Settings) -> Result<Engine> {
+        let runtime = session::worker_threads(&settings)?;
+        let session = session::build(&settings)?;
+        let scope = Mutex::new(Scope { store, run: settings.run, defined: BTreeMap::new() });
+        let shared = Arc::new(Shared { session, cluster: settings.cluster, scope });
+        Ok(Engine { workers: runtime.handle().clone(), runtime: Some(runtime), shared })
+    }
+
+    /// Starts one statement. Dropping the future, or the rows, stops it.
+    pub(crate) async fn execute(&self, sql: &str, params: &Params) -> Result<Rows, SqlError> {
+        let execution = Execution::new(self.shared.clone(), sql);
+        self.spawn(execution.start(params.clone())).join().await.map_err(SqlError::from)?
+    }
+
+    pub(crate) async fn collect(&self, sql: &str, params: &Params) -> Result<Vec<RecordBatch>, SqlError> {
+        self.execute(sql, params).await?.collect().await
+    }
+
+    pub(crate) fn set_store(&self, store: Option<PathBuf>) {
+        self.shared.scope().store = store;
+    }
+
+    /// Makes the tables show only this run, or all of them.
+    pub(crate) fn set_run(&self, run: Option<String>) -> Result<()> {
+        if let Some(run) = &run {
+            catalog::check_run(run, self.run_names()?.iter().map(String::as_str))?;
+        }
+        self.shared.scope().run = run;
+        Ok(())
+    }
+
+    pub(crate) fn run(&self) -> Option<String> {
+        self.shared.scope().run.clone()
+    }
+
+    /// Every run of the store, whichever one the tables show. There are none where there is no store.
+    pub(crate) fn run_names(&self) -> Result<Vec<String>> {
+        let Some(location) = self.shared.scope().store.clone() else { return Ok(Vec::new()) };
+        let (sender, receiver) = std::sync::mpsc::channel();
+        self.workers.spawn(async move { sender.send(scan::Store::open(&location).await).is_ok() });
+        let store = receiver.recv().context("cannot list the runs")??;
+        Ok(store.iter().flat_map(|store| store.manifest().runs.keys().cloned()).collect())
+    }
+
+    /// The views and tables that the user has created.
+    pub(crate) fn view_names(&self) -> Vec<String> {
+        self.shared.scope().defined.keys().cloned().collect()
+    }
+
+    /// Every function, by name.
+    pub(crate) fn function_docs(&self) -> Vec<FunctionDoc> {
+        functions::docs(&self.shared.session)
+    }
+
+    /// Refuses a path at which a result would change the store.
+    pub(crate) fn check_destination(&self, path: &Path) -> Result<()> {
+        Ok(self.shared.scope().check_destination(path)?)
+    }
+
+    /// A DataFusion session with the functions, and with the tables and views as they are now.
+    pub(crate) async fn session_context(&self) -> Result<SessionContext> {
+        Ok(self.spawn(self.shared.catalog().into_context()).join().await??)
+    }
+
+    fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> SpawnedTask<T> {
+        let _entered = self.workers.enter();
+        SpawnedTask::spawn(work)
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        let Some(runtime) = self.runtime.take() else { return };
+        // Stopped queries get a moment to remove their spill files, but async code may not wait.
+        match Handle::try_current() {
+            Ok(_) => runtime.shutdown_background(),
+            Err(_) => runtime.shutdown_timeout(Duration::from_millis(500)),
+        }
+    }
+}

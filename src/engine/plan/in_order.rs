@@ -1,0 +1,139 @@
+//! Runs a few partitions at a time, and gives their rows in the order of the partitions.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
+use arrow::compute::take_record_batch;
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::PhysicalExprRef;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties};
+use futures::{StreamExt, stream};
+use std::collections::VecDeque;
+use tokio::runtime::Handle;
+use tokio::sync::mpsc::{self, Receiver, Sender};
+
+use super::Plan;
+
+/// How many batches a partition may have ready before its turn: those of a row group, and a few more.
+const WAITING_BATCHES: usize = 20;
+
+#[derive(Debug)]
+pub(super) struct InOrderExec {
+    input: Plan,
+    properties: Arc<PlanProperties>,
+}
+
+impl InOrderExec {
+    pub(super) fn new(input: Plan, properties: Arc<PlanProperties>) -> InOrderExec {
+        InOrderExec { input, properties }
+    }
+}
+
+struct Merge {
+    input: Plan,
+    context: Arc<TaskContext>,
+    /// How many partitions have been started.
+    started: usize,
+    running: VecDeque<(Receiver<RecordBatch>, SpawnedTask<Result<()>>)>,
+}
+
+impl Merge {
+    async fn next(mut self) -> Result<Option<(RecordBatch, Merge)>> {
+        loop {
+            self.start_more();
+            let Some((batches, task)) = self.running.front_mut() else { return Ok(None) };
+            if let Some(batch) = batches.recv().await {
+                return Ok(Some((batch, self)));
+            }
+            task.await.map_err(|panic| DataFusionError::ExecutionJoin(Box::new(panic)))??;
+            self.running.pop_front();
+        }
+    }
+
+    fn start_more(&mut self) {
+        // More than there are threads, so that none is idle while the first in line finishes.
+        let threads = Handle::current().metrics().num_workers();
+        let at_once = threads + threads.min(8);
+        while self.running.len() < at_once && self.started < self.input.output_partitioning().partition_count() {
+            let (sender, batches) = mpsc::channel(WAITING_BATCHES);
+            let task = SpawnedTask::spawn(produce(self.input.clone(), self.started, self.context.clone(), sender));
+            self.running.push_back((batches, task));
+            self.started += 1;
+        }
+    }
+}
+
+async fn produce(input: Plan, partition: usize, context: Arc<TaskContext>, out: Sender<RecordBatch>) -> Result<()> {
+    let batch_rows = context.session_config().batch_size();
+    let mut batches = input.execute(partition, context)?;
+    while let Some(batch) = batches.next().await.transpose()? {
+        for start in (0..batch.num_rows()).step_by(batch_rows) {
+            let rows = batch_rows.min(batch.num_rows() - start);
+            if out.send(compact(&batch, start, rows)?).await.is_err() {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Some rows of a batch, holding little more memory than they need: a sort or a join may keep them for long.
+fn compact(batch: &RecordBatch, start: usize, rows: usize) -> Result<RecordBatch> {
+    if batch.num_columns() == 0 {
+        return Ok(batch.slice(start, rows));
+    }
+    let batch = match rows == batch.num_rows() {
+        true => batch.clone(),
+        false => take_record_batch(batch, &UInt32Array::from_iter_values(start as u32..(start + rows) as u32))?,
+    };
+    let shrink = |column: &ArrayRef| match column.as_string_view_opt() {
+        Some(text) if text.get_buffer_memory_size() > 2 * (text.total_buffer_bytes_used() + 16 * rows) => {
+            Arc::new(text.gc())
+        }
+        _ => column.clone(),
+    };
+    Ok(RecordBatch::try_new(batch.schema(), batch.columns().iter().map(shrink).collect())?)
+}
+
+impl DisplayAs for InOrderExec {
+    fn fmt_as(&self, _: DisplayFormatType, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "InOrderExec: partitions={}", self.input.output_partitioning().partition_count())
+    }
+}
+
+impl ExecutionPlan for InOrderExec {
+    fn name(&self) -> &str {
+        "InOrderExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Plan> {
+        vec![&self.input]
+    }
+
+    fn with_new_children(self: Arc<Self>, mut children: Vec<Plan>) -> Result<Plan> {
+        let plain = CoalescePartitionsExec::new(children.swap_remove(0));
+        Ok(Arc::new(InOrderExec::new(plain.input().clone(), plain.properties().clone())))
+    }
+
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&PhysicalExprRef) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+
+    fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let merge = Merge { input: self.input.clone(), context, started: 0, running: VecDeque::new() };
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::try_unfold(merge, Merge::next))))
+    }
+}

@@ -1,0 +1,106 @@
+//! The last changes to a physical plan: fast time joins, and one order of rows whatever the thread count.
+
+mod in_order;
+mod stop;
+mod time_join;
+
+use std::sync::Arc;
+
+use datafusion::common::JoinType;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::config::ConfigOptions;
+use datafusion::error::Result;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::analyze::AnalyzeExec;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec};
+use datafusion::physical_plan::limit::LocalLimitExec;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::{
+    ChildrenPropertiesMode, ExecutionPlan, ExecutionPlanProperties, ReplaceChildrenOptions,
+};
+
+use in_order::InOrderExec;
+pub(super) use stop::StopOnDrop;
+use time_join::TimeJoinExec;
+
+pub(crate) type Plan = Arc<dyn ExecutionPlan>;
+
+/// [`refine`], as the last rule of a session's optimizer.
+#[derive(Debug)]
+pub(super) struct Refine;
+
+impl PhysicalOptimizerRule for Refine {
+    fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
+        refine(plan)
+    }
+
+    fn name(&self) -> &str {
+        "refine"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+/// The plan to run on this machine. It has one partition.
+pub(super) fn refine(plan: Plan) -> Result<Plan> {
+    refine_steps(gather(plan)?)
+}
+
+/// Makes a plan of DataFusion's own steps bring its partitions together wherever their order would show.
+pub(crate) fn gather(plan: Plan) -> Result<Plan> {
+    let gathered = plan.transform_up(|step| {
+        if step.is::<RepartitionExec>()
+            && step.output_partitioning().partition_count() == 1
+            && step.output_ordering().is_none()
+        {
+            return Ok(Transformed::yes(one_partition(step.children()[0].clone())));
+        }
+        // Such a join gives its leftover rows to whichever partition ends last.
+        if join_type(&step).is_some_and(ends_with_build_rows) || step.is::<AnalyzeExec>() {
+            let children = step.children().into_iter().cloned().map(one_partition).collect();
+            return with_children(step, children).map(Transformed::yes);
+        }
+        Ok(Transformed::no(step))
+    })?;
+    Ok(one_partition(gathered.data))
+}
+
+/// Puts our steps in the place of DataFusion's. No step's partitions change, so it suits a part of a plan too.
+pub(crate) fn refine_steps(plan: Plan) -> Result<Plan> {
+    let refined = plan.transform_up(|step| {
+        let ours: Plan = if step.is::<CoalescePartitionsExec>() {
+            Arc::new(InOrderExec::new(step.children()[0].clone(), step.properties().clone()))
+        } else if let Some(join) = TimeJoinExec::replacing(&step)? {
+            Arc::new(join)
+        } else {
+            return Ok(Transformed::no(step));
+        };
+        Ok(Transformed::yes(match step.fetch() {
+            Some(rows) => Arc::new(LocalLimitExec::new(ours, rows)),
+            None => ours,
+        }))
+    })?;
+    Ok(refined.data)
+}
+
+fn one_partition(plan: Plan) -> Plan {
+    if plan.output_partitioning().partition_count() > 1 { Arc::new(CoalescePartitionsExec::new(plan)) } else { plan }
+}
+
+fn with_children(step: Plan, children: Vec<Plan>) -> Result<Plan> {
+    step.replace_children(children, ReplaceChildrenOptions::new(ChildrenPropertiesMode::Recompute))
+}
+
+fn join_type(step: &Plan) -> Option<JoinType> {
+    let hashed = step.downcast_ref::<HashJoinExec>().map(HashJoinExec::join_type);
+    hashed.or_else(|| step.downcast_ref::<NestedLoopJoinExec>().map(NestedLoopJoinExec::join_type)).copied()
+}
+
+/// Whether the join has rows to give once it has seen all of its right side.
+fn ends_with_build_rows(join_type: JoinType) -> bool {
+    use JoinType::*;
+    matches!(join_type, Left | Full | LeftSemi | LeftAnti | LeftMark)
+}

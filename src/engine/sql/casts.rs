@@ -1,0 +1,100 @@
+//! Types and casts as DuckDB has them.
+
+use arrow::datatypes::{DataType, FieldRef};
+use datafusion::common::datatype::DataTypeExt;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::config::ConfigOptions;
+use datafusion::error::Result;
+use datafusion::functions::math::expr_fn::round;
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::planner::TypePlanner;
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{Cast, Expr, ExprSchemable, LogicalPlan, TryCast, cast, lit};
+use datafusion::optimizer::AnalyzerRule;
+use datafusion::sql::sqlparser::ast;
+
+use super::literals;
+use crate::engine::functions::{self, is_span, is_text};
+
+#[derive(Debug)]
+pub(in crate::engine) struct Casts;
+
+impl TypePlanner for Casts {
+    /// Every timestamp is of the tables' type. One in nanoseconds could not hold their years.
+    fn plan_type_field(&self, sql_type: &ast::DataType) -> Result<Option<FieldRef>> {
+        let is_timestamp = matches!(sql_type, ast::DataType::Timestamp(None, _) | ast::DataType::Datetime(None));
+        Ok(is_timestamp.then(|| functions::timestamp_type().into_nullable_field_ref()))
+    }
+}
+
+impl AnalyzerRule for Casts {
+    fn name(&self) -> &str {
+        "casts"
+    }
+
+    /// Comes after DataFusion has made the implicit casts explicit.
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
+        plan.transform_up_with_subqueries(|plan| {
+            let schema = merge_schema(&plan.inputs());
+            let names = NamePreserver::new(&plan);
+            plan.map_expressions(|expr| {
+                let name = names.save(&expr);
+                let rewritten = expr.transform_up(|expr| {
+                    Ok(rewrite(&expr, &schema).map_or_else(|| Transformed::no(expr), Transformed::yes))
+                })?;
+                Ok(rewritten.update_data(|expr| name.restore(expr)))
+            })
+        })
+        .data()
+    }
+}
+
+fn rewrite(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
+    match expr {
+        Expr::Cast(Cast { expr, field }) => {
+            let converted = convert(expr, field.data_type(), schema).or_else(|| seconds(expr, field.data_type()))?;
+            Some(Expr::Cast(Cast { expr: Box::new(converted), field: field.clone() }))
+        }
+        Expr::TryCast(TryCast { expr, field }) => {
+            let converted = convert(expr, field.data_type(), schema)?;
+            Some(Expr::TryCast(TryCast { expr: Box::new(converted), field: field.clone() }))
+        }
+        // DataFusion would drop the fraction of a second.
+        Expr::ScalarFunction(call) if call.name() == "date_part" => {
+            let [part, value] = call.args.as_slice() else { return None };
+            let is_wanted = text_of(part)?.eq_ignore_ascii_case("epoch") && is_span(&value.get_type(schema).ok()?);
+            is_wanted.then(|| functions::SECONDS.call(vec![value.clone()]))
+        }
+        _ => None,
+    }
+}
+
+/// What to cast to `target` in place of `value`.
+fn convert(value: &Expr, target: &DataType, schema: &DFSchema) -> Option<Expr> {
+    if let Some(text) = text_of(value) {
+        return match target {
+            DataType::Timestamp(..) => literals::timestamp(text).map(lit),
+            span if is_span(span) => Some(lit(ScalarValue::IntervalMonthDayNano(Some(literals::interval(text)?)))),
+            _ => None,
+        };
+    }
+    match value.get_type(schema).ok()? {
+        DataType::Map(..) if is_text(target) => Some(functions::TO_JSON.call(vec![value.clone()])),
+        DataType::Float64 if target.is_integer() => Some(round(vec![value.clone()])),
+        text if is_text(&text) && is_span(target) => {
+            Some(functions::TO_INTERVAL.call(vec![cast(value.clone(), DataType::Utf8View)]))
+        }
+        _ => None,
+    }
+}
+
+/// Lets `duration_s > '5m'` work.
+fn seconds(value: &Expr, target: &DataType) -> Option<Expr> {
+    let text = text_of(value).filter(|text| target.is_floating() && text.trim().parse::<f64>().is_err())?;
+    literals::duration_seconds(text).map(lit)
+}
+
+pub(super) fn text_of(expr: &Expr) -> Option<&str> {
+    expr.as_literal()?.try_as_str()?
+}

@@ -1,0 +1,197 @@
+//! Rewrites what DuckDB users type into what DataFusion takes, where the syntax alone tells how.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{
+    AccessExpr, BinaryOperator, CastKind, DataType, Expr, FunctionArg, FunctionArgExpr, Ident, Interval, ObjectName,
+    Query, Select, Statement, Subscript, TableFactor, Value, Visit, VisitMut, Visitor, VisitorMut,
+};
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use super::text;
+use crate::engine::SqlError;
+
+const FILE_READERS: [&str; 7] =
+    ["read_parquet", "parquet_scan", "read_csv", "read_csv_auto", "read_json", "read_json_auto", "read_ndjson"];
+
+pub(super) fn mend_tokens(tokens: Vec<TokenWithSpan>, sql: &str) -> Result<Vec<TokenWithSpan>, SqlError> {
+    let mut tokens = join_digit_groups(tokens, sql)?;
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    for at in (0..tokens.len()).rev() {
+        if keyword(&tokens[at]) == Keyword::FROM && starts_query(&tokens[..at]) {
+            put_select_first(&mut tokens, at);
+        }
+    }
+    Ok(tokens)
+}
+
+/// `1_000` is a number. Any other word that touches a number would silently become its alias.
+fn join_digit_groups(tokens: Vec<TokenWithSpan>, sql: &str) -> Result<Vec<TokenWithSpan>, SqlError> {
+    let mut joined: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    for token in tokens {
+        match (joined.last_mut(), &token.token) {
+            (Some(TokenWithSpan { token: Token::Number(digits, _), span }), Token::Word(word))
+                if word.quote_style.is_none() && word.keyword == Keyword::NoKeyword =>
+            {
+                *span = span.union(&token.span);
+                if !word.value.starts_with('_') || !word.value.bytes().all(|byte| byte == b'_' || byte.is_ascii_digit())
+                {
+                    let error = SqlError::new(format!("{digits}{word} is not a number")).at(text::span(sql, *span));
+                    return Err(error.with_help("a duration goes in quotes, such as '5m'"));
+                }
+                digits.push_str(&word.value.replace('_', ""));
+            }
+            (Some(TokenWithSpan { token: Token::Number(digits, _), span }), Token::Number(fraction, _)) => {
+                *span = span.union(&token.span);
+                digits.push_str(fraction);
+            }
+            _ => joined.push(token),
+        }
+    }
+    Ok(joined)
+}
+
+fn keyword(token: &TokenWithSpan) -> Keyword {
+    if let Token::Word(word) = &token.token { word.keyword } else { Keyword::NoKeyword }
+}
+
+/// Whether a query can begin after these tokens.
+fn starts_query(before: &[TokenWithSpan]) -> bool {
+    use Keyword::*;
+    let Some((last, earlier)) = before.split_last() else { return true };
+    match (&last.token, keyword(last)) {
+        (Token::LParen, _) => earlier.last().is_none_or(|function| keyword(function) != TRIM),
+        // After the last definition of a WITH clause, whose SELECT is then still to come.
+        (Token::RParen, _) => {
+            let clauses =
+                same_level(before.iter().rev(), Token::RParen, Token::LParen).map(|(_, token)| keyword(token));
+            clauses.into_iter().find(|word| matches!(word, WITH | SELECT | DELETE | UPDATE)) == Some(WITH)
+        }
+        (_, ALL | DISTINCT) => earlier.last().is_some_and(|word| matches!(keyword(word), UNION | EXCEPT | INTERSECT)),
+        (_, AS | UNION | EXCEPT | INTERSECT) => true,
+        (_, EXPLAIN | ANALYZE | DESCRIBE | DESC) => {
+            earlier.len() <= 1 && earlier.iter().all(|it| keyword(it) == EXPLAIN)
+        }
+        _ => false,
+    }
+}
+
+/// The tokens, with their numbers, that are in no inner brackets, as far as the enclosing bracket.
+fn same_level<'a>(
+    tokens: impl Iterator<Item = &'a TokenWithSpan>,
+    open: Token,
+    close: Token,
+) -> impl Iterator<Item = (usize, &'a TokenWithSpan)> {
+    let mut depth = 0;
+    let levelled = tokens.enumerate().map(move |(at, token)| {
+        depth += i32::from(token.token == open) - i32::from(token.token == close);
+        (depth, at, token)
+    });
+    levelled.take_while(|(depth, ..)| *depth >= 0).filter(|(depth, ..)| *depth == 0).map(|(_, at, token)| (at, token))
+}
+
+/// `FROM t ...` becomes `SELECT * FROM t ...`, and `FROM t SELECT x ...` becomes `SELECT x FROM t ...`.
+fn put_select_first(tokens: &mut Vec<TokenWithSpan>, from: usize) {
+    use Keyword::*;
+    let rest = &tokens[from..];
+    let mut end = 0;
+    let mut select = None;
+    for (at, token) in same_level(rest.iter(), Token::LParen, Token::RParen) {
+        match keyword(token) {
+            SELECT => select = Some(at),
+            WHERE | HAVING | QUALIFY | WINDOW | ORDER | LIMIT | OFFSET | UNION | EXCEPT | INTERSECT => break,
+            GROUP if keyword(&rest[at - 1]) != WITHIN => break,
+            _ if token.token == Token::SemiColon => break,
+            _ => {}
+        }
+        end = at + 1;
+    }
+    match select {
+        Some(select) => tokens[from..from + end].rotate_left(select),
+        None => drop(tokens.splice(from..from, [Token::make_keyword("SELECT"), Token::Mul].map(TokenWithSpan::wrap))),
+    }
+}
+
+pub(super) fn mend_tree(statement: &mut Statement) {
+    let _ = VisitMut::visit(statement, &mut Habits);
+}
+
+struct Habits;
+
+impl VisitorMut for Habits {
+    type Break = ();
+
+    /// `read_parquet('file')` is `'file'`.
+    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<()> {
+        if let TableFactor::Table { name, args, .. } = factor
+            && FILE_READERS.contains(&super::table_name(name).as_str())
+            && let Some([FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(path)))]) =
+                args.as_ref().map(|args| args.args.as_slice())
+            && let Value::SingleQuotedString(text) = &path.value
+        {
+            *name = ObjectName::from(vec![Ident::with_quote_and_span('\'', path.span, text)]);
+            *args = None;
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        let mended = match &*expr {
+            Expr::CompoundIdentifier(parts) => field_by_dots(parts),
+            Expr::Interval(interval) => computed_interval(interval),
+            _ => None,
+        };
+        if let Some(mended) = mended {
+            *expr = mended;
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// `attrs.URI` is `attrs['URI']`, where DataFusion would look for `uri`.
+fn field_by_dots(parts: &[Ident]) -> Option<Expr> {
+    let map = parts.iter().take(2).position(|part| super::normalised(part) == "attrs")?;
+    let (column, key) = parts.split_at(map + 1);
+    let key: Vec<&str> = key.iter().map(|part| part.value.as_str()).collect();
+    let root = match column {
+        [name] => Expr::Identifier(name.clone()),
+        qualified => Expr::CompoundIdentifier(qualified.to_vec()),
+    };
+    let index = Expr::value(Value::SingleQuotedString(key.join(".")));
+    let access_chain = vec![AccessExpr::Subscript(Subscript::Index { index })];
+    (!key.is_empty()).then(|| Expr::CompoundFieldAccess { root: Box::new(root), access_chain })
+}
+
+/// DataFusion takes only literals after `INTERVAL`, and no Go durations. A cast or a product takes anything.
+fn computed_interval(interval: &Interval) -> Option<Expr> {
+    let is_literal = matches!(&*interval.value, Expr::Value(it) if !matches!(it.value, Value::Placeholder(_)));
+    match interval.leading_field {
+        None => Some(cast(*interval.value.clone(), DataType::Interval { fields: None, precision: None })),
+        Some(_) if is_literal => None,
+        Some(_) => {
+            let unit = Interval { value: Box::new(Expr::value(Value::Number("1".into(), false))), ..interval.clone() };
+            let (left, right) = (interval.value.clone(), Box::new(Expr::Interval(unit)));
+            Some(Expr::BinaryOp { left, op: BinaryOperator::Multiply, right })
+        }
+    }
+}
+
+pub(super) fn cast(expr: Expr, data_type: DataType) -> Expr {
+    Expr::Cast { kind: CastKind::Cast, expr: Box::new(expr), data_type, array: false, format: None }
+}
+
+/// False for a query with `INTO`, or with a statement inside it.
+pub(super) fn only_reads(query: &Query) -> bool {
+    struct Writes;
+    impl Visitor for Writes {
+        type Break = ();
+        fn pre_visit_statement(&mut self, _: &Statement) -> ControlFlow<()> {
+            ControlFlow::Break(())
+        }
+        fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<()> {
+            if select.into.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        }
+    }
+    Visit::visit(query, &mut Writes).is_continue()
+}

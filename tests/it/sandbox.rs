@@ -45,6 +45,10 @@ impl Sandbox {
         path
     }
 
+    pub(crate) fn read(&self, name: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
     /// The names in a folder, sorted.
     pub(crate) fn list(&self, folder: impl AsRef<Path>) -> Vec<String> {
         let entries = fs::read_dir(self.path(folder)).unwrap();

@@ -1,0 +1,103 @@
+//! `logquet ingest`, `remove` and `verify`: the commands that may change the store.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::Args;
+
+use super::options::{Reading, StoreOption, Threads};
+use crate::render::text::{counted, printable};
+use crate::render::{message, progress};
+use crate::repl::Workspace;
+use crate::{ingest, store};
+
+const INGEST_EXAMPLES: &str = "\
+Ingesting again never doubles a row: an unchanged file is skipped, a grown one updated, a new one added.
+
+Examples:
+  logquet ingest jobs/
+  logquet ingest must-gather.tar.gz --exclude '*audit*' --store ~/ci-logs
+  logquet ingest apiserver.log --year 2024 --replace
+  kubectl logs my-pod | logquet ingest - --run-name my-pod";
+
+const REMOVE_EXAMPLES: &str = "\
+The logs themselves are not touched.
+
+Examples:
+  logquet query 'SELECT run FROM runs'
+  logquet remove e2e-upgrade/101 e2e-upgrade/102";
+
+const VERIFY_EXAMPLES: &str = "\
+Examples:
+  logquet verify
+  logquet verify --repair --store ~/ci-logs";
+
+#[derive(Args)]
+#[command(after_help = INGEST_EXAMPLES)]
+pub(super) struct Ingest {
+    /// Files, folders, archives, URLs, or - for standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    store: StoreOption,
+    /// Read the files again and overwrite what is stored of them, changed or not
+    #[arg(long, help_heading = "Store")]
+    replace: bool,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+impl Ingest {
+    pub(super) fn run(self) -> Result<()> {
+        let workspace = Workspace::open(self.store.path(), &[], self.reading.options(&self.threads))?;
+        workspace.ingest(&self.paths, self.replace)
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = REMOVE_EXAMPLES)]
+pub(super) struct Remove {
+    /// The whole name of a run
+    #[arg(value_name = "RUN", required = true)]
+    runs: Vec<String>,
+    #[command(flatten)]
+    store: StoreOption,
+}
+
+impl Remove {
+    pub(super) fn run(mut self) -> Result<()> {
+        let store = self.store.path();
+        self.runs.sort();
+        self.runs.dedup();
+        progress::watched(|progress| ingest::remove(&self.runs, &store, progress))?;
+        message::status(&format!("Removed {} from {}", counted(self.runs.len() as u64, "run"), store.display()));
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = VERIFY_EXAMPLES)]
+pub(super) struct Verify {
+    #[command(flatten)]
+    store: StoreOption,
+    /// Rebuild what can be rebuilt from the Parquet files
+    #[arg(long, help_heading = "Store")]
+    repair: bool,
+}
+
+impl Verify {
+    pub(super) fn run(self) -> Result<()> {
+        let store = self.store.path();
+        let verdict = progress::watched(|progress| store::verify(&store, self.repair, &progress.waiting))?;
+        for (label, findings) in [("repaired", &verdict.repairs), ("problem", &verdict.problems)] {
+            findings.iter().try_for_each(|finding| message::print(&format!("{label}: {}\n", printable(finding))))?;
+        }
+        if !verdict.problems.is_empty() {
+            bail!("the store {} has {}", store.display(), counted(verdict.problems.len() as u64, "problem"));
+        }
+        let (runs, parts) = (counted(verdict.runs as u64, "run"), counted(verdict.parts as u64, "part"));
+        Ok(message::print(&printable(&format!("{} is sound: {runs} in {parts}\n", store.display())))?)
+    }
+}

@@ -1,0 +1,58 @@
+//! Where a session's tables are: in the user's store, or in a temporary one made of the paths given.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use crate::folders::{self, Scratch};
+use crate::ingest::{self, Options, Summary};
+use crate::render::{message, progress, summary};
+
+pub(crate) struct Workspace {
+    /// The user's store, which no result may be written into even when it is not read.
+    pub(super) user_store: PathBuf,
+    /// Holds the temporary store, if there is one.
+    scratch: Option<Scratch>,
+    options: Options,
+}
+
+impl Workspace {
+    /// With paths, reads them into a temporary store.
+    pub(crate) fn open(user_store: PathBuf, paths: &[PathBuf], options: Options) -> Result<Workspace> {
+        let scratch = (!paths.is_empty()).then(Scratch::new).transpose()?;
+        let options = Options { temporary: scratch.is_some(), ..options };
+        let mut workspace = Workspace { user_store, scratch, options };
+        if !paths.is_empty() {
+            workspace.read(paths, false)?;
+            // The name was for these paths, and not for those of a later `.ingest`.
+            workspace.options.run_name = None;
+        }
+        Ok(workspace)
+    }
+
+    pub(super) fn store(&self) -> PathBuf {
+        self.scratch.as_ref().map_or_else(|| self.user_store.clone(), |scratch| scratch.path().join("store"))
+    }
+
+    /// The store, unless it is a temporary one.
+    pub(super) fn lasting_store(&self) -> Option<&Path> {
+        self.scratch.is_none().then_some(&self.user_store)
+    }
+
+    /// Adds logs, and says what was added.
+    pub(crate) fn ingest(&self, paths: &[PathBuf], replace: bool) -> Result<()> {
+        let started = Instant::now();
+        let done = self.read(paths, replace)?;
+        message::status(&summary::describe(&done, self.lasting_store(), started.elapsed()));
+        Ok(())
+    }
+
+    fn read(&self, paths: &[PathBuf], replace: bool) -> Result<Summary> {
+        let mut options = Options { replace, ..self.options.clone() };
+        options.parsers.extend(folders::parser_files()?);
+        let done = progress::watched(|progress| ingest::ingest(paths, &self.store(), &options, progress))?;
+        summary::warn(&done);
+        Ok(done)
+    }
+}

@@ -9,7 +9,7 @@ use super::options::{Reading, StoreOption, Threads};
 use crate::render::text::{counted, printable};
 use crate::render::{message, progress};
 use crate::repl::Workspace;
-use crate::{ingest, store};
+use crate::ingest;
 
 const INGEST_EXAMPLES: &str = "\
 Ingesting again never doubles a row: an unchanged file is skipped, a grown one updated, a new one added.
@@ -90,12 +90,12 @@ pub(super) struct Verify {
 impl Verify {
     pub(super) fn run(self) -> Result<()> {
         let store = self.store.path();
-        let verdict = progress::watched(|progress| store::verify(&store, self.repair, &progress.waiting))?;
-        for (label, findings) in [("repaired", &verdict.repairs), ("problem", &verdict.problems)] {
+        let verdict = progress::watched(|progress| ingest::verify(&store, self.repair, progress))?;
+        for (label, findings) in [("problem", &verdict.problems), ("repair", &verdict.repairs)] {
             findings.iter().try_for_each(|finding| message::print(&format!("{label}: {}\n", printable(finding))))?;
         }
-        if !verdict.problems.is_empty() {
-            bail!("the store {} has {}", store.display(), counted(verdict.problems.len() as u64, "problem"));
+        if !self.repair && !verdict.problems.is_empty() {
+            bail!("the store {} has {}; `logquet verify --repair` rebuilds what it can", store.display(), counted(verdict.problems.len() as u64, "problem"));
         }
         let (runs, parts) = (counted(verdict.runs as u64, "run"), counted(verdict.parts as u64, "part"));
         Ok(message::print(&printable(&format!("{} is sound: {runs} in {parts}\n", store.display())))?)

@@ -22,8 +22,8 @@ pub(super) struct ParquetFile<'a> {
 }
 
 impl<'a> ParquetFile<'a> {
-    pub(super) fn new(names: &[String], schema: &Schema, out: Out<'a>) -> Result<ParquetFile<'a>> {
-        let schema = plain_schema(names, schema);
+    pub(super) fn new(schema: &Schema, out: Out<'a>) -> Result<ParquetFile<'a>> {
+        let schema = plain_schema(schema);
         let properties = WriterProperties::builder()
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_max_row_group_row_count(Some(ROW_GROUP_ROWS))
@@ -49,8 +49,8 @@ pub(super) struct ArrowFile<'a> {
 }
 
 impl<'a> ArrowFile<'a> {
-    pub(super) fn new(names: &[String], schema: &Schema, out: Out<'a>) -> Result<ArrowFile<'a>> {
-        let schema = plain_schema(names, schema);
+    pub(super) fn new(schema: &Schema, out: Out<'a>) -> Result<ArrowFile<'a>> {
+        let schema = plain_schema(schema);
         Ok(ArrowFile { writer: FileWriter::try_new(out, &schema)?, schema })
     }
 }
@@ -65,8 +65,8 @@ impl Encoder for ArrowFile<'_> {
     }
 }
 
-fn plain_schema(names: &[String], schema: &Schema) -> SchemaRef {
-    let fields = names.iter().zip(schema.fields()).map(|(name, field)| plain_field(field).with_name(name));
+fn plain_schema(schema: &Schema) -> SchemaRef {
+    let fields = schema.fields().iter().map(plain_field);
     Arc::new(Schema::new(fields.collect::<Fields>()))
 }
 

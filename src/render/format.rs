@@ -76,31 +76,18 @@ impl Encoding {
             Format::Csv | Format::Tsv => Box::new(Delimited::new(&names, self, out)?),
             Format::Json | Format::Jsonl => Box::new(Json::new(&names, self.format == Format::Json, out)),
             Format::Markdown => Box::new(Markdown::new(&names, schema, out)?),
-            Format::Parquet => Box::new(ParquetFile::new(&names, schema, out)?),
-            Format::Arrow => Box::new(ArrowFile::new(&names, schema, out)?),
+            Format::Parquet => Box::new(ParquetFile::new(schema, out)?),
+            Format::Arrow => Box::new(ArrowFile::new(schema, out)?),
         })
     }
 }
 
-/// The names of the columns, made distinct: a join may yield two called `run`, and JSON would lose one.
 pub(super) fn column_names(schema: &Schema) -> Vec<String> {
-    let mut names: Vec<String> = Vec::new();
-    for field in schema.fields() {
-        let mut name = field.name().clone();
-        let mut suffix = 0;
-        while names.contains(&name) || (suffix > 0 && schema.column_with_name(&name).is_some()) {
-            suffix += 1;
-            name = format!("{}_{suffix}", field.name());
-        }
-        names.push(name);
-    }
-    names
+    schema.fields().iter().map(|field| field.name().clone()).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use arrow::datatypes::{DataType, Field};
-
     use super::*;
 
     #[test]
@@ -116,11 +103,5 @@ mod tests {
         ] {
             assert_eq!(Format::of_file(Path::new(file)), format, "{file}");
         }
-    }
-
-    #[test]
-    fn repeated_names_get_a_free_suffix() {
-        let schema = Schema::new(["run", "run", "run_1"].map(|name| Field::new(name, DataType::Utf8, true)).to_vec());
-        assert_eq!(column_names(&schema), ["run", "run_2", "run_1"]);
     }
 }

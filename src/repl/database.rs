@@ -8,10 +8,9 @@ use std::time::Instant;
 use anyhow::{Result, anyhow};
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use futures::stream::{LocalBoxStream, StreamExt};
 
 use super::describe::{definitions, no_rows_of};
-use crate::engine::{Destination, Engine, Params, SqlError};
+use crate::engine::{Engine, Params, Rows, SqlError};
 use crate::interrupt::{Interrupted, Listener, POLL};
 use crate::render::Batches;
 use crate::render::value::{Value, rows};
@@ -24,10 +23,7 @@ impl Database {
     /// Starts one statement.
     pub(crate) fn query(&self, sql: &str, parameters: &Params) -> Result<Running> {
         let rows = wait_for(self.engine.execute(sql, parameters))??;
-        let (schema, is_result, destination) = (rows.schema(), rows.is_result(), rows.destination().cloned());
-        let batches = futures::stream::unfold(rows, async |mut rows| Some((rows.next().await?, rows)));
-        let batches = batches.filter(|batch| std::future::ready(!batch.as_ref().is_ok_and(|it| it.num_rows() == 0)));
-        Ok(Running { schema, is_result, destination, batches: batches.fuse().boxed_local(), arrived: None })
+        Ok(Running { rows, arrived: None })
     }
 
     /// All of a small result.
@@ -35,7 +31,7 @@ impl Database {
         let parameters = parameters.iter().map(|(name, value)| (name.to_string(), value.map(str::to_owned)));
         let mut running = self.query(sql, &parameters.collect())?;
         let batches = std::iter::from_fn(|| running.next().transpose()).collect::<Result<Vec<_>>>()?;
-        let schema = batches.first().map_or(running.schema, RecordBatch::schema);
+        let schema = batches.first().map_or(running.schema(), RecordBatch::schema);
         Ok(arrow::compute::concat_batches(&schema, &batches)?)
     }
 
@@ -60,35 +56,30 @@ impl Database {
         if let Some(known) = definitions().find(|known| known.name == table) {
             return known.columns.iter().map(|column| column.name.to_owned()).collect();
         }
-        let schema = self.query(&no_rows_of(table), &Params::new()).map(|running| running.schema);
+        let schema = self.query(&no_rows_of(table), &Params::new()).map(|running| running.schema());
         schema.iter().flat_map(|schema| schema.fields()).map(|field| field.name().clone()).collect()
     }
 }
 
 /// A statement that is being run. Dropping it stops the statement.
 pub(crate) struct Running {
-    schema: SchemaRef,
-    /// False for a statement, such as `CREATE VIEW`, that has nothing to show.
-    pub(super) is_result: bool,
-    /// The file of a `COPY ... TO`.
-    pub(super) destination: Option<Destination>,
-    batches: LocalBoxStream<'static, Result<RecordBatch, SqlError>>,
+    pub(super) rows: Rows,
     /// What `is_ready_by` waited for, until it is taken.
     arrived: Option<Option<Result<RecordBatch, SqlError>>>,
 }
 
 impl Batches for Running {
     fn schema(&self) -> SchemaRef {
-        self.schema.clone()
+        self.rows.schema()
     }
 
     fn next(&mut self) -> Result<Option<RecordBatch>> {
-        Ok(self.arrived.take().map_or_else(|| wait_for(self.batches.next()), Ok)?.transpose()?)
+        Ok(self.arrived.take().map_or_else(|| wait_for(self.rows.next()), Ok)?.transpose()?)
     }
 
     fn is_ready_by(&mut self, deadline: Instant) -> Result<bool> {
         if self.arrived.is_none() {
-            self.arrived = wait_until(self.batches.next(), Some(deadline))?;
+            self.arrived = wait_until(self.rows.next(), Some(deadline))?;
         }
         Ok(self.arrived.is_some())
     }

@@ -118,10 +118,10 @@ impl Session {
         let mut parameters = bound.unwrap_or(&self.parameters).clone();
         parameters.retain(|name, _| used.contains(name));
         let mut running = self.database.query(sql, &parameters)?;
-        if let Some(destination) = running.destination.take() {
+        if let Some(destination) = running.rows.destination().cloned() {
             return self.copy(&mut running, &destination);
         }
-        if !running.is_result {
+        if !running.rows.is_result() {
             while running.next()?.is_some() {}
             return Ok(());
         }

@@ -10,6 +10,10 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("Stored {}", ingested.runs.join(", "));
 
     let context = store.session_context().await?;
-    context.sql("SELECT run, name FROM test_outcomes WHERE outcome = 'failed' ORDER BY run, name").await?.show().await?;
+    context
+        .sql("SELECT run, name FROM test_outcomes WHERE outcome = 'failed' ORDER BY run, name")
+        .await?
+        .show()
+        .await?;
     Ok(())
 }

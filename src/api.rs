@@ -32,7 +32,8 @@ impl Store {
         options: &IngestOptions,
     ) -> Result<Ingested, Error> {
         let paths: Vec<_> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
-        let zone = options.zone.as_deref().map(|name| name.parse().map_err(|_| anyhow::anyhow!("no such zone: {name}")));
+        let zone =
+            options.zone.as_deref().map(|name| name.parse().map_err(|_| anyhow::anyhow!("no such zone: {name}")));
         let options = Options {
             run_name: options.run_name.clone(),
             year: options.year,

@@ -51,7 +51,9 @@ impl Cluster {
     pub(super) fn run(self) -> Result<()> {
         match self.node {
             Node::Scheduler { bind } => cluster::run_scheduler(&bind),
-            Node::Executor { scheduler, bind, resources } => cluster::run_executor(&scheduler, bind.as_deref(), &resources.settings()),
+            Node::Executor { scheduler, bind, resources } => {
+                cluster::run_executor(&scheduler, bind.as_deref(), &resources.settings())
+            }
         }
     }
 }

@@ -41,7 +41,8 @@ impl Export {
         let mut counts = Vec::new();
         for table in Table::PUBLIC.map(Table::name) {
             let mut rows = session.database.query(&format!("SELECT * FROM {table}"), &Params::new())?;
-            std::fs::create_dir_all(&self.folder).with_context(|| format!("cannot create {}", self.folder.display()))?;
+            std::fs::create_dir_all(&self.folder)
+                .with_context(|| format!("cannot create {}", self.folder.display()))?;
             let mut file = Redirection::new(&self.folder.join(format!("{table}.parquet")), None, &store)?;
             counts.push(format!("{} {table}", grouped(file.write(&mut rows, true)?.rows)));
             files.push(file);

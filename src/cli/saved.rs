@@ -44,7 +44,8 @@ impl Saved {
             return printer.finish();
         };
         let is_broken = catalog.problems().any(|problem| catalog.get(name).is_err_and(|it| it.to_string() == problem));
-        let query = catalog.get(name).map_err(|error| if is_broken { error } else { Usage::from_error(error).into() })?;
+        let query =
+            catalog.get(name).map_err(|error| if is_broken { error } else { Usage::from_error(error).into() })?;
         if self.show {
             return Ok(message::print(&repl::coloured_sql(&query.sql))?);
         }

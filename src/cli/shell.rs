@@ -50,7 +50,9 @@ fn refuse_mistaken_path(path: &Path) -> Result<()> {
     let definition = Cli::command();
     let commands = definition.get_subcommands().map(clap::Command::get_name);
     match nearest(word, commands).filter(|_| word.chars().all(char::is_alphabetic)) {
-        Some(command) => bail!(Usage(format!("{word} is neither a path nor a command; did you mean `logquet {command}`?"))),
+        Some(command) => {
+            bail!(Usage(format!("{word} is neither a path nor a command; did you mean `logquet {command}`?")))
+        }
         None => Ok(()),
     }
 }

@@ -6,10 +6,10 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use super::options::{Reading, StoreOption, Threads};
+use crate::ingest;
 use crate::render::text::{counted, printable};
 use crate::render::{message, progress};
 use crate::repl::Workspace;
-use crate::ingest;
 
 const INGEST_EXAMPLES: &str = "\
 Ingesting again never doubles a row: an unchanged file is skipped, a grown one updated, a new one added.
@@ -95,7 +95,11 @@ impl Verify {
             findings.iter().try_for_each(|finding| message::print(&format!("{label}: {}\n", printable(finding))))?;
         }
         if !self.repair && !verdict.problems.is_empty() {
-            bail!("the store {} has {}; `logquet verify --repair` rebuilds what it can", store.display(), counted(verdict.problems.len() as u64, "problem"));
+            bail!(
+                "the store {} has {}; `logquet verify --repair` rebuilds what it can",
+                store.display(),
+                counted(verdict.problems.len() as u64, "problem")
+            );
         }
         let (runs, parts) = (counted(verdict.runs as u64, "run"), counted(verdict.parts as u64, "part"));
         Ok(message::print(&printable(&format!("{} is sound: {runs} in {parts}\n", store.display())))?)

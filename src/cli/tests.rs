@@ -59,7 +59,10 @@ fn assert_is_in_file(text: &str, file: &str) {
         from.lines().filter(|line| !to.lines().any(|other| other == *line)).map(String::from).collect()
     };
     let (gone, new) = (lacking(&kept, text), lacking(text, &kept));
-    assert!(kept == text, "{file} differs; `UPDATE_SNAPSHOTS=1 cargo test` rewrites it\ngone: {gone:#?}\nnew: {new:#?}");
+    assert!(
+        kept == text,
+        "{file} differs; `UPDATE_SNAPSHOTS=1 cargo test` rewrites it\ngone: {gone:#?}\nnew: {new:#?}"
+    );
 }
 
 fn command_line_names(command: &Command, above: &str, names: &mut Vec<String>) {
@@ -90,7 +93,10 @@ fn the_names_that_users_rely_on_stay() {
         names.extend(query.parameters.iter().map(|parameter| format!("saved {} ${}", query.name, parameter.name)));
     }
     names.sort();
-    assert_is_in_file(&names.iter().map(|name| format!("{}\n", name.trim_end())).collect::<String>(), "tests/names.txt");
+    assert_is_in_file(
+        &names.iter().map(|name| format!("{}\n", name.trim_end())).collect::<String>(),
+        "tests/names.txt",
+    );
 }
 
 fn type_of(column: &Column) -> &'static str {
@@ -103,7 +109,8 @@ fn the_page_of_tables_says_what_the_schemas_say() {
     let mut page = include_str!("../../docs/tables.md").split("\n## events\n").next().unwrap().to_owned();
     for table in repl::definitions() {
         let is_view = table.columns.iter().all(|column| column.kind.is_none());
-        let heading = if is_view { "| column | meaning |\n|---|---|" } else { "| column | type | meaning |\n|---|---|---|" };
+        let heading =
+            if is_view { "| column | meaning |\n|---|---|" } else { "| column | type | meaning |\n|---|---|---|" };
         let kind = if is_view { "A view. " } else { "" };
         page += &format!("\n## {}\n\n{kind}{}\n\n{heading}\n", table.name, table.description);
         for column in &table.columns {

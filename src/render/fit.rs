@@ -178,7 +178,7 @@ struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    fn needs(&self, width_of: impl Fn(&Column<'_>) -> usize) -> usize {
+    fn needs(&self, width_of: impl Fn(&Column<'a>) -> usize) -> usize {
         self.columns.iter().map(width_of).sum::<usize>() + width(SEPARATOR) * self.columns.len().saturating_sub(1)
     }
 

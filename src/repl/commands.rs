@@ -216,7 +216,8 @@ impl Session {
     fn redirect(&mut self, file: Option<PathBuf>, is_for_once: bool) -> Result<()> {
         let open = |file: PathBuf| {
             // An extension that names a format beats the mode.
-            let mode = Format::of_file(&file).is_none_or(|format| format == Format::Table).then_some(self.printer.format);
+            let mode =
+                Format::of_file(&file).is_none_or(|format| format == Format::Table).then_some(self.printer.format);
             let mut redirection = Redirection::new(&file, mode, &self.workspace.user_store)?;
             (redirection.is_eager, redirection.is_for_once) = (true, is_for_once);
             anyhow::Ok(redirection)

@@ -48,7 +48,8 @@ impl Completions {
         let before = &input[..cursor];
         let (typed, candidates) = if is_command(before) && !before.contains('\n') {
             let name = before.split_whitespace().next().unwrap_or_default();
-            let takes_path = |command: &commands::Command| ["PATH", "FILE"].iter().any(|it| command.arguments.contains(it));
+            let takes_path =
+                |command: &commands::Command| ["PATH", "FILE"].iter().any(|it| command.arguments.contains(it));
             if before.trim_start() != name && commands::find(name).is_some_and(takes_path) {
                 return FilenameCompleter::new().complete_path(input, cursor).unwrap_or_default();
             }
@@ -74,7 +75,8 @@ impl Completions {
             [".mode"] => ending(["table", "line", "csv", "tsv", "json", "jsonl", "markdown"], ""),
             [".timer" | ".pager"] => ending(["on", "off"], ""),
             [".use"] => {
-                let runs = self.database.engine.run_names().unwrap_or_default().into_iter().filter(|run| is_typable(run));
+                let runs =
+                    self.database.engine.run_names().unwrap_or_default().into_iter().filter(|run| is_typable(run));
                 runs.map(|run| Pair { replacement: shell_quoted(&run).into_owned(), display: run }).collect()
             }
             [".saved" | ".show"] => ending(catalog().iter().flat_map(Catalog::iter).map(|query| &query.name), " "),
@@ -89,9 +91,12 @@ impl Completions {
 
     fn in_sql<'a>(&self, input: &str, before: &'a str) -> (&'a str, Vec<Pair>) {
         let mut earlier: Vec<_> = tokens(before).collect();
-        let is_being_typed = |(kind, _): &mut (Kind, &str)| matches!(kind, Kind::Word | Kind::OpenText | Kind::Parameter | Kind::Comment);
+        let is_being_typed = |(kind, _): &mut (Kind, &str)| {
+            matches!(kind, Kind::Word | Kind::OpenText | Kind::Parameter | Kind::Comment)
+        };
         let (kind, typed) = earlier.pop_if(is_being_typed).unwrap_or((Kind::Word, ""));
-        let earlier: Vec<_> = earlier.into_iter().filter(|(kind, _)| !matches!(kind, Kind::Blank | Kind::Comment)).collect();
+        let earlier: Vec<_> =
+            earlier.into_iter().filter(|(kind, _)| !matches!(kind, Kind::Blank | Kind::Comment)).collect();
         let earlier: Vec<_> = earlier.iter().map(|(_, text)| text.to_lowercase()).collect();
         let earlier: Vec<_> = earlier.iter().map(String::as_str).collect();
         let tables = self.tables_named_in(input);
@@ -99,7 +104,9 @@ impl Completions {
         let candidates = match (kind, earlier.as_slice()) {
             (Kind::Comment, _) => Vec::new(),
             (Kind::Parameter, _) => ending(self.parameters.iter().map(|name| format!("${name}")), ""),
-            (Kind::OpenText, earlier) => return (&typed[1..], self.in_quotes(&tables, earlier, &input[before.len()..])),
+            (Kind::OpenText, earlier) => {
+                return (&typed[1..], self.in_quotes(&tables, earlier, &input[before.len()..]));
+            }
             (_, [.., "from" | "join" | "describe"]) => ending(self.tables(), ""),
             (_, [.., qualifier, "."]) => match table_called(qualifier, input, &tables) {
                 Some(table) => ending(self.database.column_names(table), ""),
@@ -127,7 +134,9 @@ impl Completions {
     fn in_quotes(&self, tables: &[String], earlier: &[&str], after: &str) -> Vec<Pair> {
         let (column, closing) = match earlier {
             [.., "attrs", "["] => (&"attrs", "']"),
-            [.., column, "!", "="] | [.., column, "<", ">"] | [.., column, "in", "("] | [.., column, "="] => (column, "'"),
+            [.., column, "!", "="] | [.., column, "<", ">"] | [.., column, "in", "("] | [.., column, "="] => {
+                (column, "'")
+            }
             _ => return Vec::new(),
         };
         let closing = if after.starts_with('\'') { "" } else { closing };
@@ -137,7 +146,8 @@ impl Completions {
         for table in tables.iter().filter(has_column) {
             let values = seen.entry((table.clone(), column.to_string()));
             let values = values.or_insert_with(|| self.look_through(table, column).unwrap_or_default());
-            let pair = |value: &String| Pair { display: value.clone(), replacement: value.replace('\'', "''") + closing };
+            let pair =
+                |value: &String| Pair { display: value.clone(), replacement: value.replace('\'', "''") + closing };
             candidates.extend(values.iter().map(pair));
         }
         candidates

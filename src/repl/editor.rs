@@ -112,7 +112,10 @@ fn open_in_editor(file: &Path) -> Result<()> {
     let editor = chosen.as_deref().unwrap_or("vi");
     let terminal = File::open("/dev/tty").map_or_else(|_| Stdio::inherit(), Stdio::from);
     let status = Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file).stdin(terminal).status();
-    ensure!(status.is_ok_and(|status| status.success()), "{editor} failed, so nothing was run; EDITOR names the editor");
+    ensure!(
+        status.is_ok_and(|status| status.success()),
+        "{editor} failed, so nothing was run; EDITOR names the editor"
+    );
     Ok(())
 }
 

@@ -13,11 +13,11 @@ use super::script::{Script, Step};
 use super::workspace::Workspace;
 use crate::engine::{Destination, Engine, Params, Settings, nearest, parameter_names};
 use crate::queries::{Catalog, SavedQuery};
-use crate::render::{Batches, Format};
 use crate::render::message::{self, Usage};
 use crate::render::printer::{Printer, Redirection};
 use crate::render::screen::Screen;
 use crate::render::text::counted;
+use crate::render::{Batches, Format};
 use crate::report::Report;
 
 /// A script that reads itself would otherwise never end.
@@ -220,7 +220,10 @@ fn find_run(wanted: &str, runs: &[String]) -> Result<String> {
     match runs.iter().filter(|run| run.ends_with(&ending)).collect::<Vec<_>>().as_slice() {
         [only] => Ok(only.to_string()),
         all @ [first, second, ..] => {
-            bail!("{} end in {wanted}, such as {first} and {second}: give the whole name", counted(all.len() as u64, "run"))
+            bail!(
+                "{} end in {wanted}, such as {first} and {second}: give the whole name",
+                counted(all.len() as u64, "run")
+            )
         }
         [] => match nearest(wanted, runs.iter().map(String::as_str)) {
             Some(near) => bail!("there is no run '{wanted}'; did you mean '{near}'?"),

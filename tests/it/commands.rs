@@ -120,7 +120,8 @@ fn gates_see_every_result() {
 #[test]
 fn saved_queries_come_from_the_option_and_the_configuration_folder() {
     let sandbox = with_log();
-    sandbox.write("mine/late.sql", "-- Late lines.\n-- $after = 1: Where.\nSELECT line FROM events WHERE line > $after");
+    sandbox
+        .write("mine/late.sql", "-- Late lines.\n-- $after = 1: Where.\nSELECT line FROM events WHERE line > $after");
     sandbox.write("../home/.config/logquet/queries/one.sql", "SELECT 1 AS n");
     assert_eq!(sandbox.json(&["saved", "late", "a.log", "--queries", "mine", "-p", "after=2"]), json!([{ "line": 3 }]));
     assert_eq!(sandbox.json(&["saved", "one"]), json!([{ "n": 1 }]));

@@ -23,7 +23,10 @@ fn every_format_spells_every_type() {
                 "c      │     │      │       │",
             ][..],
         ),
-        ("line", &["── row 1 ──", "s │ a,\"b\"|", "  │ c", "x │ 1.5", "n │ NULL", "m │ k=v", "t │ 2024-05-16 02:41:06.500"]),
+        (
+            "line",
+            &["── row 1 ──", "s │ a,\"b\"|", "  │ c", "x │ 1.5", "n │ NULL", "m │ k=v", "t │ 2024-05-16 02:41:06.500"],
+        ),
         ("csv", &["s,x,n,m,t", r#""a,""b""|"#, r#"c",1.5,,"{""k"":""v""}",2024-05-16T02:41:06.500Z"#]),
         ("tsv", &["s\tx\tn\tm\tt", "a,\"b\"|\\nc\t1.5\t\t{\"k\":\"v\"}\t2024-05-16T02:41:06.500Z"]),
         ("json", &[&format!("[{object}]")]),
@@ -101,7 +104,9 @@ fn nothing_is_written_into_the_store() {
 #[test]
 fn results_stream_and_a_closed_pipe_is_no_error() {
     let sandbox = Sandbox::new();
-    for (options, status) in [("--format=csv", 0), ("--format=table", 0), ("--format=parquet", 0), ("--fail-if-rows", 3)] {
+    for (options, status) in
+        [("--format=csv", 0), ("--format=table", 0), ("--format=parquet", 0), ("--fail-if-rows", 3)]
+    {
         let mut command = sandbox.command(&["query", "FROM generate_series(1, 1000000000000)", options]);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdout.take().unwrap().read_exact(&mut [0; 100]).unwrap();

@@ -97,7 +97,7 @@ impl Script {
 
     /// The error of the step at these bytes, with its place in the script.
     pub(super) fn explain(&self, error: anyhow::Error, step: &Range<usize>) -> anyhow::Error {
-        let Some(SqlError { message, span, help, is_usage }) = error.downcast_ref() else {
+        let Some(SqlError { message, span, help, is_usage, .. }) = error.downcast_ref() else {
             return match self.place(step.start) {
                 Some(place) if !error.is::<Interrupted>() && !error.is::<std::io::Error>() => error.context(place),
                 _ => error,

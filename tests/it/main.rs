@@ -1,3 +1,8 @@
 //! Every test that needs the whole program. They share one binary, since each binary links DataFusion again.
 
+mod commands;
+mod docs;
+mod output;
 mod sandbox;
+mod shell;
+mod signals;

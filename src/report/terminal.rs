@@ -197,7 +197,7 @@ impl Screen<'_> {
         }
         let last = end.beside(Some(start));
         let first = start.beside(Some(end));
-        self.put(DIM, &format!("{:LABEL$}{first} {last:>0$}", "", columns.saturating_sub(first.len() + 1)));
+        self.put(DIM, &format!("{:LABEL$}{first} {last:>1$}", "", columns.saturating_sub(first.len() + 1)));
         self.text.push('\n');
         self.command(&timeline.dig);
     }

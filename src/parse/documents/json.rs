@@ -128,9 +128,9 @@ struct Scanner<'a> {
     after_cr: bool,
 }
 
-/// Between values, the marks of a quoted mail and no-break spaces are blanks too.
+/// Between values, no-break spaces and holes are blanks too.
 fn is_blank(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\n' | b'\r' | b'\t' | b'>' | 0xC2 | 0xA0 | 0)
+    matches!(byte, b' ' | b'\n' | b'\r' | b'\t' | 0xC2 | 0xA0 | 0)
 }
 
 impl Scanner<'_> {

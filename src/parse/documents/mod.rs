@@ -1,12 +1,14 @@
 //! Files that are one document and no log: reports and lists hold records, the rest are skipped.
 
 mod json;
+mod margin;
 mod sniff;
 mod xml;
 mod yaml;
 
 use std::io::{BufRead, BufReader, Read};
 
+use self::margin::{Margin, Unmargined};
 use super::emit::Emitter;
 use super::formats::json::Fields;
 use super::log::LogReader;
@@ -18,9 +20,9 @@ use crate::model::{Position, SourceStatus};
 pub(super) enum Document {
     Binary,
     /// These start at the given index, after any title or code fence.
-    Json(usize),
-    Junit(usize),
-    Yaml,
+    Json(usize, Margin),
+    Junit(usize, Margin),
+    Yaml(Margin),
     OtherXml,
 }
 
@@ -34,24 +36,25 @@ impl Document {
         context: &'a Context<'a>,
         emitter: &mut Emitter<'_>,
     ) -> Verdict {
-        let start = match self {
+        let (start, margin) = match self {
             Document::Binary => return (SourceStatus::Skipped, Some("a binary file".into())),
             Document::OtherXml => {
                 return (SourceStatus::Skipped, Some("an XML or HTML document that is no JUnit report".into()));
             }
-            Document::Yaml => return yaml::read(opened, emitter),
-            Document::Json(start) | Document::Junit(start) => start,
+            Document::Yaml(margin) => return yaml::read(opened, margin, emitter),
+            Document::Json(start, margin) | Document::Junit(start, margin) => (start, margin),
         };
         let title: Vec<u8> = opened.head.drain(..start).collect();
         let lines = memchr::memchr_iter(b'\n', &title).count() as u64;
         let position =
             Position { line: 1 + lines, byte_offset: opened.start.byte_offset + opened.encoding.width(&title) };
-        let is_quoted = opened.head.starts_with(b">");
         LogReader::read(Opened { head: title, rest: &mut std::io::empty(), ..opened }, context, emitter);
-        let mut input = BufReader::with_capacity(64 << 10, opened.head.as_slice().chain(opened.rest));
-        if self == Document::Junit(start) {
-            return xml::read(&mut input, position, is_quoted, context, emitter);
+        let is_json = matches!(self, Document::Json(..));
+        let mut input = Unmargined::new(BufReader::new(opened.head.as_slice().chain(opened.rest)), margin, is_json);
+        if !is_json {
+            return xml::read(&mut input, position, context, emitter);
         }
+        let mut input = BufReader::with_capacity(64 << 10, input);
         let (verdict, end) = json::read(&mut input, position, opened.encoding, emitter);
         let head = input.fill_buf().map(<[u8]>::to_vec).unwrap_or_default();
         if head.is_empty() {
@@ -123,8 +126,11 @@ mod tests {
         let list = format!("{{\n \"items\": [\n  {EVENT},\n  {EVENT}\n ]\n}}\n");
         let yaml = format!("apiVersion: v1\nitems:\n{YAML_EVENT}{YAML_EVENT}kind: List\n");
         let quoted = |text: &str| text.lines().map(|line| format!("> {line}\n")).collect::<String>();
+        let numbered = |text: &str| {
+            (1..).zip(text.lines()).map(|(number, line)| format!("a:{number}:{line}\n")).collect::<String>()
+        };
         let event = "kube_event";
-        let cases: [(String, SourceStatus, &[(u64, &str)]); 19] = [
+        let cases: [(String, SourceStatus, &[(u64, &str)]); 21] = [
             (list.clone(), Ok, &[(3, event), (4, event)]),
             (list.replace('\n', ""), Ok, &[(1, event), (1, event)]),
             (list.replace('\n', "\r"), Ok, &[(3, event), (4, event)]),
@@ -142,6 +148,8 @@ mod tests {
             ("{\n \"kind\": \"Pod\"\n}\nand then\n".into(), Ok, &[(1, "text"), (2, "text"), (3, "text"), (4, "text")]),
             ("{\"a\":1}\n{\"a\":2}\n".into(), Ok, &[(1, "json"), (2, "json")]),
             (yaml.clone(), Ok, &[(3, event), (9, event)]),
+            (numbered(&list), Ok, &[(3, event), (4, event)]),
+            (numbered(&yaml), Ok, &[(3, event), (9, event)]),
             (quoted(&yaml), Ok, &[(3, event), (9, event)]),
             ("apiVersion: v1\nkind: Pod\nspec:\n  a: b\n".into(), Skipped, &[]),
             ("apiVersion: v1\nkind: Pod\nit was applied\n".into(), Ok, &[(1, "text"), (2, "text"), (3, "text")]),

@@ -4,6 +4,7 @@ use memchr::memmem;
 use serde::de::IgnoredAny;
 
 use super::Document;
+use super::margin::Margin;
 use crate::model::limits::YEAR_SEARCH_BYTES;
 use crate::parse::Context;
 use crate::parse::formats::{json, starts_like_a_record};
@@ -26,22 +27,23 @@ impl Document {
         let mut start = 0;
         for line in sample.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
             let decoded = String::from_utf8_lossy(line);
-            let text = without_margin(&decoded).trim_end();
+            let margin = Margin::of(decoded.as_bytes());
+            let text = margin.strip(&decoded).trim();
             let rest = &head[start..];
             let found = match text.as_bytes().first() {
                 _ if context.user_formats.matches(text) => return None,
-                Some(b'{' | b'[') if is_json(rest, is_whole, titles > 0) => Some(Document::Json(start)),
-                Some(b'<') if is_junit(&unquoted(rest)) => Some(Document::Junit(start)),
+                Some(b'{' | b'[') if is_json(rest, margin, is_whole, titles > 0) => Some(Document::Json(start, margin)),
+                Some(b'<') if is_junit(&sample_of(rest, margin)) => Some(Document::Junit(start, margin)),
                 Some(b'<') if titles == 0 && is_xml(text, rest, is_whole) => Some(Document::OtherXml),
                 Some(b'-') if text == "---" && !context.name.ends_with("ml") => {
                     start += line.len();
                     continue;
                 }
-                Some(_) if is_yaml(text, rest, context.name, titles > 0) => Some(Document::Yaml),
+                Some(_) if is_yaml(text, rest, margin, context.name, titles > 0) => Some(Document::Yaml(margin)),
                 _ => None,
             };
             titles += usize::from(!text.is_empty());
-            if found.is_some() || titles > TITLE_LINES || starts_like_a_record(text) {
+            if found.is_some() || titles > TITLE_LINES || starts_like_a_record(text) || starts_like_a_record(&decoded) {
                 return found;
             }
             start += line.len();
@@ -50,14 +52,13 @@ impl Document {
     }
 }
 
-/// The line without indentation and quotation marks.
-pub(super) fn without_margin(line: &str) -> &str {
-    line.trim_start_matches([' ', '\t', '>', '\u{a0}'])
-}
-
-fn unquoted(text: &[u8]) -> String {
+/// The start of the text, without margins and indentation.
+fn sample_of(text: &[u8], margin: Margin) -> String {
     let sample = String::from_utf8_lossy(&text[..text.len().min(SAMPLE_BYTES)]);
-    sample.split_inclusive(['\n', '\r']).map(without_margin).collect()
+    sample
+        .split_inclusive(['\n', '\r'])
+        .map(|line| margin.strip(line).trim_start_matches([' ', '\t', '\u{a0}']))
+        .collect()
 }
 
 /// Holes of NULs, colours and the odd stray byte are found in logs; control bytes all over are not.
@@ -70,8 +71,8 @@ fn is_binary(sample: &[u8]) -> bool {
     controls + holes > 8 && (controls + holes) * 25 > sample.len() - hole_bytes && !starts_like_a_record(&first_line())
 }
 
-fn is_json(text: &[u8], is_whole: bool, after_title: bool) -> bool {
-    let sample = unquoted(text);
+fn is_json(text: &[u8], margin: Margin, is_whole: bool, after_title: bool) -> bool {
+    let sample = sample_of(text, margin);
     let opens = |inner: &[char]| sample[1..].trim_start().starts_with(inner);
     if !(sample.starts_with('{') && opens(&['"', '}']) || sample.starts_with('[') && opens(&['{', '"', ']'])) {
         return false;
@@ -119,19 +120,19 @@ fn is_xml(first_line: &str, text: &[u8], is_whole: bool) -> bool {
     if is_whole { (is_declared || is_tag) && is_closed() } else { is_declared }
 }
 
-fn is_yaml(first_line: &str, text: &[u8], name: &str, after_title: bool) -> bool {
+fn is_yaml(first_line: &str, text: &[u8], margin: Margin, name: &str, after_title: bool) -> bool {
     let is_named = [".yaml", ".yml", ".yaml.gz"].iter().any(|end| name.ends_with(end));
     if !(first_line.starts_with("apiVersion: ") || is_named && !after_title) {
         return false;
     }
     let text = String::from_utf8_lossy(text);
     let holds_events = text.contains("involvedObject:") || text.contains("regarding:");
-    let margin = text.len() - without_margin(&text).len();
+    let indent = crate::text::leading(margin.strip(&text).as_bytes(), |byte| byte == b' ');
     let mut lines = text
         .split_inclusive(['\n', '\r'])
         .filter(|line| line.ends_with(['\n', '\r']) || text.len() < YEAR_SEARCH_BYTES);
     // Text around a list of events is kept by its reader; around any other document it would be lost.
-    holds_events || !after_title && lines.all(|line| is_yaml_line(line.get(margin..).unwrap_or_default()))
+    holds_events || !after_title && lines.all(|line| is_yaml_line(margin.strip(line).get(indent..).unwrap_or_default()))
 }
 
 /// Whether a line can stand at the top level of a manifest.

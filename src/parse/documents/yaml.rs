@@ -2,7 +2,8 @@
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
-use super::sniff::{is_yaml_line, without_margin};
+use super::margin::Margin;
+use super::sniff::is_yaml_line;
 use super::{Items, Verdict};
 use crate::model::limits::{MAX_ITEM_BYTES, MAX_NESTING};
 use crate::model::{Limit, Position};
@@ -13,11 +14,12 @@ use crate::parse::record::Placed;
 use crate::text::leading;
 use crate::text::lines::{Line, LineSink};
 
-pub(super) fn read(opened: Opened<'_>, emitter: &mut Emitter<'_>) -> Verdict {
+pub(super) fn read(opened: Opened<'_>, margin: Margin, emitter: &mut Emitter<'_>) -> Verdict {
     let mut reader = Reader {
         emitter,
         items: Items::default(),
-        margin: None,
+        margin,
+        indent: None,
         object: String::new(),
         start: Position::default(),
         list: None,
@@ -31,8 +33,9 @@ pub(super) fn read(opened: Opened<'_>, emitter: &mut Emitter<'_>) -> Verdict {
 struct Reader<'a, 'b> {
     emitter: &'a mut Emitter<'b>,
     items: Items,
-    /// The width of what stands before every line, as in a quoted mail.
-    margin: Option<usize>,
+    margin: Margin,
+    /// How far the whole document is indented.
+    indent: Option<usize>,
     object: String,
     start: Position,
     /// Inside `items:`, the indentation of its dashes once that is known.
@@ -43,12 +46,12 @@ struct Reader<'a, 'b> {
 
 impl LineSink for Reader<'_, '_> {
     fn line(&mut self, line: &Line<'_>) -> usize {
-        let bare = without_margin(line.text);
-        if self.margin.is_none() && (bare.starts_with("apiVersion:") || bare.starts_with("items:")) {
-            self.margin = Some(line.text.len() - bare.len());
+        let text = self.margin.strip(line.text);
+        let indent = leading(text.as_bytes(), |byte| byte == b' ');
+        if self.indent.is_none() && ["apiVersion:", "items:"].iter().any(|key| text[indent..].starts_with(key)) {
+            self.indent = Some(indent);
         }
-        let margin = self.margin.unwrap_or(line.text.len() - bare.len()).min(line.text.len() - bare.len());
-        self.take(&line.text[margin..], line.position(0));
+        self.take(&text[self.indent.unwrap_or(indent).min(indent)..], line.position(0));
         line.text.len()
     }
 }

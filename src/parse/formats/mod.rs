@@ -59,8 +59,9 @@ pub(super) static INDENTED: Format = Format { continues: is_indented, ..SINGLE_L
 
 /// Whether `text` is surely the start of a log's line, so that whatever stands before it is a prefix.
 pub(super) fn starts_like_a_record(text: &str) -> bool {
-    const OPENINGS: [&str; 15] = [
+    const OPENINGS: [&str; 16] = [
         "{\"",
+        "{ \"",
         "time=\"",
         "ts=20",
         "level=",

@@ -1,6 +1,9 @@
 //! OpenShift's monitor: `Mar 09 10:00:00.000 [- 5s] E locator message` as text, and its items in interval files.
 
+use std::sync::LazyLock;
+
 use chrono_tz::Tz;
+use regex::Regex;
 
 use super::json::{self, Fields};
 use super::{Format, one_line};
@@ -21,6 +24,9 @@ pub(in crate::parse) static FORMAT: Format = Format {
         ("Mar 09 10:00:00.000 - 999ms E disruption/api connection/new reason/DisruptionBegan down", "monitor"),
     ],
 };
+
+/// Finds what may be a header; [`header`] decides.
+pub(in crate::parse) const HEADER_PATTERN: &str = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ 0-3]?[0-9] [0-9:]{8}\.[0-9]{3} +(?:- -?[0-9]+m?s[ \u{a0}]+)?[IWE] ";
 
 /// Keys that start the message. `node` and `container` can too, but mean the same on either side.
 const ANNOTATIONS: &str = "alertstate cause code condition config constructed count duration finishedStatus firstTimestamp \
@@ -51,6 +57,17 @@ pub(in crate::parse) fn header(line: &str) -> Option<(Yearless, Extent, Level, &
     }
     let &[letter @ (b'I' | b'W' | b'E')] = word.as_bytes() else { return None };
     Some((stamp, extent, Level::from_letter(letter)?, rest))
+}
+
+/// The records in a text that holds other things too, whether or not it has kept its newlines.
+pub(in crate::parse) fn records_in(text: &str) -> impl Iterator<Item = &str> {
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| Regex::new(HEADER_PATTERN).expect("the pattern is valid"));
+    let starts = HEADER.find_iter(text).map(|found| found.start());
+    let mut starts = starts.filter(|at| text[..*at].chars().next_back().is_none_or(char::is_whitespace)).peekable();
+    std::iter::from_fn(move || {
+        let stretch = &text[starts.next()?..starts.peek().copied().unwrap_or(text.len())];
+        stretch.split(['\n', '\r']).next().map(str::trim_end)
+    })
 }
 
 fn start(line: &str, record: &mut Record) -> bool {

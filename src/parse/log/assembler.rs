@@ -83,18 +83,25 @@ impl<'a, 'b> Assembler<'a, 'b> {
         self.open.is_some_and(|open| open.in_value && !open.quoted)
     }
 
-    /// The short way for an unwrapped klog line. Returns false if the line has to go the long way.
+    /// Whether klog may take the short way, past the test runners and the user's formats.
     #[inline]
-    pub(super) fn take_klog(&mut self, header: &klog::Header<'_>, position: Position) -> bool {
-        if self.consoles.is_active() || !self.user_formats.is_empty() {
-            return false;
-        }
+    pub(super) fn is_at_ease(&self) -> bool {
+        !self.consoles.is_active() && self.user_formats.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn goes_on_trace(&self, line: &str) -> bool {
+        let continues = |open: Open| !open.has_writer && (open.format.continues)(&self.record.message, line);
+        line.starts_with("Trace[") && self.record.message.starts_with("Trace[") && self.open.is_some_and(continues)
+    }
+
+    #[inline]
+    pub(super) fn take_klog(&mut self, header: &klog::Header<'_>, position: Position) {
         self.flush();
         self.record.clear();
         klog::fill(header, &mut self.record);
         let ts = self.emitter.clock.resolve(Stamp::Yearless(header.stamp), None);
         self.begin(&klog::FORMAT, position, ts);
-        true
     }
 
     pub(super) fn take(&mut self, piece: &Piece<'_>, wrapping: &Wrapping) {
@@ -246,7 +253,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
         self.open.is_some_and(|open| open.in_value) && line.starts_with(['\t', ' ', '>'])
     }
 
-    fn append(&mut self, line: &str, position: Position) {
+    pub(super) fn append(&mut self, line: &str, position: Position) {
         if self.record.message.len() + line.len() >= MAX_RECORD_BYTES {
             self.overflow(&Piece::whole(line, position));
         } else {

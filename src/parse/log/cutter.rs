@@ -24,10 +24,9 @@ enum Start {
     Weak,
 }
 
-const MONITOR_HEADER: &str = r"[JFMASOND][a-z]{2} [ 0-3]?[0-9] [0-9:]{8}\.[0-9]{3} +(?:- -?[0-9]+m?s +)?[IWE] ";
 const STRONG_HEADERS: [&str; 2] = [r"(?:INFO|WARN|ERRO|FATA)\[20[0-9-]{8}T", r"\.\.\. [0-9]+ lines not shown"];
 const WEAK_HEADERS: [&str; 5] = [
-    r"20[0-9]{2}/[0-9]{2}/[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}[ .]",
+    r"(?:(?:WARNING|ERROR|INFO): |raft)?20[0-9]{2}/[0-9]{2}/[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}[ .]",
     r#"\{"(?:level|ts|time|component)":"#,
     r#"time="20[0-9-]{8}T[^" ]+" level="#,
     r"Flag --[a-z-]+ has been deprecated",
@@ -43,7 +42,7 @@ struct Patterns {
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let strong = STRONG_HEADERS.iter().chain(STRONG_STARTS).map(|pattern| (*pattern, Start::Strong));
     let weak = WEAK_HEADERS.iter().chain(WEAK_STARTS).map(|pattern| (*pattern, Start::Weak));
-    let strong = strong.chain([(MONITOR_HEADER, Start::Monitor)]);
+    let strong = strong.chain([(monitor::HEADER_PATTERN, Start::Monitor)]);
     let compile = |pattern: &str| Regex::new(pattern).expect("the built-in patterns are valid");
     let any_strong = strong
         .clone()
@@ -127,7 +126,10 @@ impl Cutter {
         }
         self.candidates.sort_unstable();
         let kept = self.cuts.len();
-        let collapsed = collapsed || self.choose(line, first, false);
+        let is_list = thorough
+            && !line.contains("\\n")
+            && self.candidates.iter().filter(|(_, start)| matches!(start, Start::Klog(_))).count() > 2;
+        let collapsed = collapsed || is_list || self.choose(line, first, false);
         if collapsed {
             self.cuts.truncate(kept);
             self.choose(line, first, true);

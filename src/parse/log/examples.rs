@@ -58,6 +58,11 @@ fn lost_newlines() {
         ("{I} \"cut of {E} \"b\" c=\"d\"", &["klog: \"cut of", "klog: \"b\" c=\"d\""]),
         ("{E} last words: {I} earlier", &["klog: last words: {I} earlier"]),
         (r"{I} log was\n{E} b", &[r"klog: log was\n{E} b"]),
+        ("{E} a {I} b {I} c", &["klog: a", "klog: b", "klog: c"]),
+        (
+            "etcd: 2024-03-09 10:00:00.1 I | a 2024-03-09 10:00:01.1 I | b 2024-03-09 10:00:02.1 I | c 2024-03-09 10:00:03.1 I | d",
+            &["text: etcd:", "capnslog: a", "capnslog: b", "capnslog: c", "capnslog: d"],
+        ),
         ("SS•{I} a", &["text: SS•", "klog: a"]),
         (
             "{I} a {E} b 2024/03/09 10:00:03 c {\"level\":\"info\",\"msg\":\"d\"}",

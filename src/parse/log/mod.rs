@@ -130,13 +130,18 @@ impl LineSink for LogReader<'_, '_> {
         let text = line.text;
         let position = line.position(0);
         let thorough = position.line <= FEW_LINES || text.len() > LONG_LINE_BYTES;
-        if !thorough
-            && self.unfinished.is_none()
-            && let Some(header) = klog::header(text)
-            && !cutter::may_hold_header(header.message)
-            && self.assembler.take_klog(&header, position)
-        {
-            return text.len();
+        if !thorough && self.unfinished.is_none() && self.assembler.is_at_ease() {
+            match klog::header(text) {
+                Some(header) if !cutter::may_hold_header(header.message) => {
+                    self.assembler.take_klog(&header, position);
+                    return text.len();
+                }
+                None if self.assembler.goes_on_trace(text) && !cutter::may_hold_header(text) => {
+                    self.assembler.append(text, position);
+                    return text.len();
+                }
+                _ => {}
+            }
         }
         let unfinished = self.unfinished.take();
         let mut manner = Manner {

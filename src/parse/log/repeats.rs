@@ -3,8 +3,9 @@
 use memchr::{memchr_iter, memmem};
 use serde::de::IgnoredAny;
 
+use super::cutter::may_hold_header;
 use crate::model::{Micros, SECOND};
-use crate::parse::formats::{klog, monitor};
+use crate::parse::formats::{klog, monitor, starts_like_a_record};
 use crate::text::pairs::key_length;
 use crate::text::quote::split_quoted;
 use crate::text::skip_blanks;
@@ -15,9 +16,11 @@ pub(super) fn find(line: &str, thorough: bool) -> Vec<usize> {
     let text = skip_blanks(line);
     let mut starts = match text.as_bytes().first() {
         Some(b'{') if thorough => objects(text),
-        Some(_) if thorough => {
-            stamps(text).or_else(|| first_keys(text)).or_else(|| pod_prefixes(text)).unwrap_or_default()
-        }
+        Some(_) if thorough => stamps(text)
+            .or_else(|| first_keys(text))
+            .or_else(|| pod_prefixes(text))
+            .or_else(|| stamps_after_title(text))
+            .unwrap_or_default(),
         _ => return Vec::new(),
     };
     starts.iter_mut().for_each(|start| *start += line.len() - text.len());
@@ -29,7 +32,7 @@ fn objects(text: &str) -> Vec<usize> {
     let mut starts = Vec::new();
     while let Some(Ok(_)) = values.next() {
         let rest = skip_blanks(&text[values.byte_offset()..]);
-        if rest.starts_with('{') || klog::header(rest).is_some() {
+        if starts_like_a_record(rest) || !rest.is_empty() && !starts.is_empty() {
             starts.push(text.len() - rest.len());
         }
         if !rest.starts_with('{') {
@@ -84,6 +87,17 @@ fn stamps(text: &str) -> Option<Vec<usize>> {
         follows
     });
     Some(starts.collect())
+}
+
+/// The same after some words or a cut-off record, if enough stamps follow to be sure.
+fn stamps_after_title(text: &str) -> Option<Vec<usize>> {
+    let spaces = memchr_iter(b' ', text.as_bytes()).take_while(|space| *space < 1000);
+    let first = spaces
+        .map(|space| space + 1)
+        .find(|at| opening_stamp(&text[*at..]).is_some() && !awaits_a_value(&text[..*at]))?;
+    let later = stamps(&text[first..])
+        .filter(|later| later.len() >= 3 && !starts_like_a_record(text) && !may_hold_header(&text[..first]))?;
+    Some([0].into_iter().chain(later).map(|at| first + at).collect())
 }
 
 /// logfmt has each key once, so its first key outside quotes starts another line.

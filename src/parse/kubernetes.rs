@@ -4,7 +4,7 @@ use super::record::{Names, Record, set};
 use super::trace;
 use crate::model::Attrs;
 use crate::text::duration::go_seconds;
-use crate::text::split_word;
+use crate::text::{split_first, split_last, split_word};
 
 /// Fills the columns that a record's message and fields give.
 #[inline]
@@ -83,8 +83,8 @@ fn reference(value: &str) -> (&str, &str) {
 /// `Event(v1.ObjectReference{Kind:"Pod", ...}): type: 'Normal' reason: 'Pulled' text`
 fn read_classic_event(record: &mut Record) -> Option<()> {
     let Record { message, attrs, about, reason, .. } = record;
-    let (object, rest) = message.split_once("}): type: '")?;
-    let (event_type, rest) = rest.split_once("' reason: '")?;
+    let (object, rest) = split_first(message, "}): type: '")?;
+    let (event_type, rest) = split_first(rest, "' reason: '")?;
     let (cause, text) = rest.split_once('\'')?;
     let mut fields = [""; 4];
     let mut pieces = object.split('"');
@@ -111,11 +111,11 @@ fn read_old_request(record: &mut Record) -> Option<()> {
     if !rest.starts_with('/') || !verb.bytes().all(|byte| byte.is_ascii_uppercase()) {
         return None;
     }
-    let (uri, rest) = rest.split_once(": (")?;
-    let (latency, rest) = rest.split_once(") ")?;
+    let (uri, rest) = split_first(rest, ": (")?;
+    let (latency, rest) = split_first(rest, ") ")?;
     record.duration_s = Some(go_seconds(latency)?);
     let (agent, address) =
-        rest.rsplit_once(" [").and_then(|(_, client)| client.strip_suffix(']')?.rsplit_once(' ')).unwrap_or_default();
+        split_last(rest, " [").and_then(|(_, client)| client.strip_suffix(']')?.rsplit_once(' ')).unwrap_or_default();
     let code = rest.split_whitespace().next().filter(|code| code.parse::<u16>().is_ok()).unwrap_or_default();
     insert_known(
         &mut record.attrs,

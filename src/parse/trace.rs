@@ -1,13 +1,13 @@
 //! The apiserver's traces: one record that times a request and its steps.
 
-use memchr::{memchr_iter, memmem};
+use memchr::memchr_iter;
 
 use super::record::Record;
 use crate::model::{Attrs, Event, Interval, IntervalKind, Micros, SECOND, Sink, to_micros, to_seconds};
 use crate::text::duration::go_seconds;
 use crate::text::quote::{split_quoted, unescape};
 use crate::text::time::{DAY, Stamp, time_of_day};
-use crate::text::{leading, skip_blanks};
+use crate::text::{leading, skip_blanks, split_first, split_last};
 
 const MILLISECOND: Micros = 1_000;
 
@@ -20,13 +20,26 @@ struct Header<'a> {
     body: &'a str,
 }
 
+impl<'a> Header<'a> {
+    /// The further lines without their prefix, whether or not newlines stand between them.
+    fn lines(&self) -> impl Iterator<Item = &'a str> {
+        let mut rest = split_first(self.body, self.prefix).map(|(_, rest)| rest);
+        std::iter::from_fn(move || {
+            let text = rest?;
+            let split = split_first(text, self.prefix);
+            rest = split.map(|(_, rest)| rest);
+            Some(split.map_or(text, |(line, _)| line))
+        })
+    }
+}
+
 fn header(message: &str) -> Option<Header<'_>> {
     let digits = leading(message.strip_prefix("Trace[")?.as_bytes(), |byte| byte.is_ascii_digit());
     let (prefix, rest) = message.split_at_checked(digits + "Trace[]:".len())?;
     let (title, rest) = split_quoted(skip_blanks(rest))?;
-    let total_at = memmem::find(rest.as_bytes(), b"(total time: ")?;
-    let (total, body) = rest[total_at + "(total time: ".len()..].split_once(')')?;
-    let fields = rest[..total_at].rsplit_once('(').map_or("", |(fields, _)| fields.trim());
+    let (fields, rest) = split_first(rest, "(total time: ")?;
+    let (total, body) = rest.split_once(')')?;
+    let fields = fields.rsplit_once('(').map_or("", |(fields, _)| fields.trim());
     Some(Header { prefix, title, fields, total, body })
 }
 
@@ -34,11 +47,11 @@ fn header(message: &str) -> Option<Header<'_>> {
 pub(super) fn read_header(record: &mut Record) {
     let Some(header) = header(&record.message) else { return };
     // The header's total is cut to milliseconds; the END line's is exact.
-    let end_line = header.body.rfind("] END").and_then(|end| header.body[..end].rsplit_once("] [")?.0.rsplit_once('['));
+    let end_line = split_last(header.body, "] END").and_then(|(times, _)| split_last(times, "] [")?.0.rsplit_once('['));
     record.duration_s = end_line.and_then(|(_, total)| go_seconds(total)).or_else(|| go_seconds(header.total));
     record.attrs.insert("trace_id", &header.prefix["Trace[".len()..header.prefix.len() - 2]);
     read_fields(header.fields, &mut record.attrs);
-    if let Some(at) = header.title.find(" /") {
+    if let Some(at) = split_first(header.title, " /").map(|(verb, _)| verb.len()) {
         record.attrs.insert("url", &header.title[at + 1..]);
     }
 }
@@ -82,10 +95,8 @@ pub(super) fn report(record: &Record, event: &Event<'_>, sink: &mut dyn Sink) ->
         ..Interval::default()
     };
     // Old versions put the URL or the type into the title.
-    let title = header
-        .title
-        .split_once(" /")
-        .or_else(|| header.title.split_once(": "))
+    let title = split_first(header.title, " /")
+        .or_else(|| split_first(header.title, ": "))
         .map_or(header.title, |(title, _)| title);
     sink.interval(interval(IntervalKind::Trace, unescape(title), 0, event.duration_s?, record.attrs.clone()));
 
@@ -94,7 +105,7 @@ pub(super) fn report(record: &Record, event: &Event<'_>, sink: &mut dyn Sink) ->
         _ => event.ts.unwrap_or_default(),
     };
     let mut steps = Steps { start_clock: end_clock - total, total, depth: 1, reached: 0 };
-    for step in header.body.split(header.prefix).skip(1).filter_map(|line| steps.read(line.trim())) {
+    for step in header.lines().filter_map(|line| steps.read(line.trim())) {
         let mut attrs = Attrs::default();
         attrs.insert("trace_id", trace_id);
         attrs.insert("depth", &step.depth.to_string());
@@ -131,7 +142,7 @@ impl Steps {
             None => return old_step(line),
         };
         let (name, rest) = split_quoted(item)?;
-        let (rest, clock) = rest.rsplit_once(" (")?;
+        let (rest, clock) = split_last(rest, " (")?;
         let (fields, duration) = rest.rsplit_once(' ')?;
         let (clock, closing) = time_of_day(clock)?;
         let duration_s = go_seconds(duration)?;
@@ -175,8 +186,8 @@ impl Steps {
 
 /// `[1.2s] [1.1s] text`: the time since the start, and since the step before.
 fn old_step(line: &str) -> Option<Step<'_>> {
-    let (since_start, rest) = line.strip_prefix('[')?.split_once("] [")?;
-    let (duration, name) = rest.split_once("] ").filter(|(_, name)| !name.starts_with("END"))?;
+    let (since_start, rest) = split_first(line.strip_prefix('[')?, "] [")?;
+    let (duration, name) = split_first(rest, "] ").filter(|(_, name)| !name.starts_with("END"))?;
     let length = to_micros(go_seconds(duration)?);
     let from = to_micros(go_seconds(since_start)?) - length;
     Some(Step { name, fields: "", from, duration_s: to_seconds(length), depth: 1, inferred: false })

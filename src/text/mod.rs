@@ -39,3 +39,19 @@ pub(crate) fn skip_blanks(text: &str) -> &str {
 pub(crate) fn is_blank(byte: u8) -> bool {
     byte == b' ' || byte == b'\t'
 }
+
+/// `str::split_once` for a short mark whose first byte is rare. The standard one spends longer on preparing its search.
+#[inline]
+pub(crate) fn split_first<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
+    let at =
+        memchr::memchr_iter(*mark.as_bytes().first()?, text.as_bytes()).find(|at| text[*at..].starts_with(mark))?;
+    Some((&text[..at], &text[at + mark.len()..]))
+}
+
+/// The same for `str::rsplit_once`.
+#[inline]
+pub(crate) fn split_last<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
+    let at =
+        memchr::memrchr_iter(*mark.as_bytes().first()?, text.as_bytes()).find(|at| text[*at..].starts_with(mark))?;
+    Some((&text[..at], &text[at + mark.len()..]))
+}

@@ -76,7 +76,15 @@ pub(crate) fn write_pair(key: &str, value: &str, out: &mut String) {
 
 #[inline]
 fn is_key_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'/' | b'@') || byte >= 0x80
+    const KEY_BYTES: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0_u8);
+        while byte < 0x80 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'/' | b'@');
+            byte += 1;
+        }
+        table
+    };
+    KEY_BYTES[usize::from(byte)]
 }
 
 #[inline]

@@ -1,6 +1,6 @@
 //! klog: `I0309 10:00:00.000000       1 server.go:150] message`, plain or structured.
 
-use memchr::memchr;
+use memchr::memchr2;
 
 use super::{Format, looks_continued};
 use crate::model::Level;
@@ -9,7 +9,7 @@ use crate::parse::record::Record;
 use crate::text::pairs::{key_length, pair, read_pairs};
 use crate::text::quote::{split_quoted, unescape_into};
 use crate::text::time::{Stamp, Yearless, time_of_day};
-use crate::text::{is_blank, leading, number, skip_blanks};
+use crate::text::{leading, number, skip_blanks};
 
 pub(in crate::parse) static FORMAT: Format = Format {
     start,
@@ -36,11 +36,11 @@ pub(in crate::parse) fn header(line: &str) -> Option<Header<'_>> {
     let padded = skip_blanks(rest);
     let (pid, rest) = padded.split_at(leading(padded.as_bytes(), |byte| byte.is_ascii_digit()));
     let rest = rest.strip_prefix(' ')?;
-    let caller = &rest[..memchr(b']', rest.as_bytes())?];
-    if !caller.as_bytes().last()?.is_ascii_digit() || caller.bytes().any(is_blank) {
+    let caller = &rest[..memchr2(b']', b' ', rest.as_bytes())?];
+    if !caller.as_bytes().last()?.is_ascii_digit() {
         return None;
     }
-    let message = &rest[caller.len() + 1..];
+    let message = rest[caller.len()..].strip_prefix(']')?;
     Some(Header {
         level,
         stamp,

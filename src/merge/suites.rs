@@ -2,26 +2,27 @@
 
 use twox_hash::XxHash3_64;
 
-use crate::model::{Framework, Status, TestSuite};
+use super::tests::Reports;
+use crate::model::{Framework, Status, TestSuite, hints};
 
-/// How many suites of one name a copy is compared with.
-const REACH: usize = 1_000;
+/// How many suites of one name an account is compared with.
+const REACH: usize = 100;
 
-struct Copy {
+struct Account {
     name: u64,
-    source: u32,
+    report: u32,
     index: u32,
     is_junit: bool,
     is_explained: bool,
     status: Status,
     duration_s: Option<f64>,
     wins: bool,
-    /// The last source that repeated it. One source's suites of one name are different suites.
+    /// The last report that told of it. One report's suites of one name are different suites.
     repeated_by: u32,
 }
 
-impl Copy {
-    fn repeats(&self, kept: &Copy) -> bool {
+impl Account {
+    fn repeats(&self, kept: &Account) -> bool {
         let is_cut = self.status == Status::Incomplete || kept.status == Status::Incomplete;
         let apart = self.duration_s.zip(kept.duration_s).map(|(own, other)| (own - other).abs());
         let is_alike = match (self.is_junit, kept.is_junit) {
@@ -29,12 +30,10 @@ impl Copy {
             (false, true) => apart.is_none_or(|apart| apart <= 1.0) || kept.duration_s == Some(0.0),
             (false, false) => is_cut || self.status == kept.status && apart.is_none_or(|apart| apart < 0.01),
         };
-        let is_quoted_again =
-            !self.is_junit && apart == Some(0.0) && self.status == Status::Failed && kept.status == Status::Failed;
-        is_alike && kept.repeated_by != self.source || is_quoted_again
+        is_alike && kept.repeated_by != self.report
     }
 
-    /// A report cannot tell that its package failed outside the tests.
+    /// A JUnit report may not tell that its package failed outside the tests.
     fn merit(&self) -> [bool; 4] {
         [
             self.status != Status::Incomplete,
@@ -47,44 +46,47 @@ impl Copy {
 
 #[derive(Default)]
 pub(super) struct SuiteMerger {
-    copies: Vec<Copy>,
+    accounts: Vec<Account>,
+    reports: Reports,
     resolved: usize,
 }
 
 impl SuiteMerger {
     pub(super) fn observe(&mut self, source: u32, suite: &TestSuite) {
-        self.copies.push(Copy {
+        let report = self.reports.number(source, &suite.attrs);
+        self.accounts.push(Account {
             name: XxHash3_64::oneshot(suite.name.as_bytes()),
-            source,
-            index: self.copies.len() as u32,
+            report,
+            index: self.accounts.len() as u32,
             is_junit: suite.framework == Framework::Junit,
             is_explained: suite.failure_message.is_some(),
             status: suite.status,
             duration_s: suite.duration_s,
             wins: false,
-            repeated_by: source,
+            repeated_by: report,
         });
     }
 
     pub(super) fn decide(&mut self) {
-        self.copies.sort_unstable_by_key(|copy| (copy.name, !copy.is_junit, copy.index));
-        for copies in self.copies.chunk_by_mut(|a, b| a.name == b.name) {
+        self.accounts.sort_unstable_by_key(|account| (account.name, !account.is_junit, account.index));
+        for accounts in self.accounts.chunk_by_mut(|a, b| a.name == b.name) {
             let mut kept: Vec<usize> = Vec::new();
-            for at in 0..copies.len() {
+            for at in 0..accounts.len() {
                 let from = kept.len().saturating_sub(REACH);
-                match kept[from..].iter_mut().find(|kept| copies[at].repeats(&copies[**kept])) {
-                    Some(kept) if copies[at].merit() > copies[*kept].merit() => *kept = at,
-                    Some(kept) => copies[*kept].repeated_by = copies[at].source,
+                match kept[from..].iter_mut().find(|kept| accounts[at].repeats(&accounts[**kept])) {
+                    Some(kept) if accounts[at].merit() > accounts[*kept].merit() => *kept = at,
+                    Some(kept) => accounts[*kept].repeated_by = accounts[at].report,
                     None => kept.push(at),
                 }
             }
-            kept.into_iter().for_each(|at| copies[at].wins = true);
+            kept.into_iter().for_each(|at| accounts[at].wins = true);
         }
-        self.copies.sort_unstable_by_key(|copy| copy.index);
+        self.accounts.sort_unstable_by_key(|account| account.index);
     }
 
-    pub(super) fn resolve(&mut self, _source: u32, suite: TestSuite) -> Option<TestSuite> {
+    pub(super) fn resolve(&mut self, _source: u32, mut suite: TestSuite) -> Option<TestSuite> {
+        hints::remove(&mut suite.attrs);
         self.resolved += 1;
-        self.copies.get(self.resolved - 1)?.wins.then_some(suite)
+        self.accounts.get(self.resolved - 1)?.wins.then_some(suite)
     }
 }

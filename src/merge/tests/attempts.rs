@@ -68,9 +68,9 @@ fn add_report(accounts: &[Account], report: std::ops::Range<usize>, attempts: &m
             Kind::Junit if !is_distinctive(&account.times) => 0,
             _ => known,
         };
-        let candidates = (next.min(reach)..reach).chain(0..next.min(reach)).take(REACH);
+        let mut candidates = (next.min(reach)..reach).chain(0..next.min(reach)).take(REACH);
         let mut possible = None;
-        let good = candidates.into_iter().find(|&candidate| {
+        let good = candidates.find(|&candidate| {
             let fit = attempts[candidate].fit(account, accounts);
             possible = possible.or(fit.map(|_| candidate));
             fit == Some(Fit::Good)
@@ -137,7 +137,7 @@ impl Attempt {
         let is_in_window = teller.window.zip(account.times.stated_end()).is_none_or(|((from, to), end)| {
             (i64::from(from.get()) * SECOND - WINDOW_SLACK..=i64::from(to) * SECOND + WINDOW_SLACK).contains(&end)
         });
-        Some(if is_judged && is_in_window && !is_claimed { Fit::Good } else { Fit::Possible })
+        Some(if account.status == teller.status && is_in_window && !is_claimed { Fit::Good } else { Fit::Possible })
     }
 
     fn join(&mut self, at: usize, accounts: &[Account]) {

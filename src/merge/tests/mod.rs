@@ -3,18 +3,27 @@
 mod account;
 mod attempts;
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use self::account::{Account, Kind, LIFECYCLES, token};
-use crate::model::{Interval, IntervalKind, Level, Status, TestResult, hints, to_seconds};
+use self::account::{Account, Kind, LIFECYCLES, Token, token};
+use crate::model::{Attrs, Interval, IntervalKind, Level, Status, TestResult, hints, to_seconds};
+
+/// Numbers the reports of a run in order. A report is a source, or a log that the source quotes.
+#[derive(Default)]
+pub(super) struct Reports(HashMap<(u32, Token), u32>);
+
+impl Reports {
+    pub(super) fn number(&mut self, source: u32, attrs: &Attrs) -> u32 {
+        let next = self.0.len() as u32;
+        *self.0.entry((source, attrs.get(hints::PART).and_then(token))).or_insert(next)
+    }
+}
 
 #[derive(Default)]
 pub(super) struct TestMerger {
     accounts: Vec<Account>,
-    /// The source and part that the last account came from.
-    origin: Option<(u32, Option<String>)>,
-    reports: u32,
+    reports: Reports,
     /// The accounts of a package that Go has not named yet.
     awaiting_suite: Vec<u32>,
     /// The names of such packages, in order.
@@ -24,12 +33,7 @@ pub(super) struct TestMerger {
 
 impl TestMerger {
     pub(super) fn observe(&mut self, source: u32, test: &TestResult) {
-        let part = test.attrs.get(hints::PART);
-        if self.origin.as_ref().is_none_or(|origin| (origin.0, origin.1.as_deref()) != (source, part)) {
-            self.origin = Some((source, part.map(str::to_owned)));
-            self.reports += 1;
-        }
-        let account = Account::new(test, self.accounts.len() as u32, self.reports);
+        let account = Account::new(test, self.accounts.len() as u32, self.reports.number(source, &test.attrs));
         if test.attrs.get(hints::AWAITS_SUITE).is_some() {
             self.awaiting_suite.push(account.index);
         } else if test.attrs.get(hints::NAMES_SUITE).is_some() {
@@ -44,7 +48,9 @@ impl TestMerger {
 
     pub(super) fn decide(&mut self) {
         self.void_copied_reports();
-        self.accounts.sort_unstable_by_key(|account| (account.is_void, account.key, account.kind, account.index));
+        self.accounts.sort_unstable_by_key(|account| {
+            (account.is_void, account.key, account.kind, account.report, account.index)
+        });
         let live = self.accounts.partition_point(|account| !account.is_void);
         self.accounts[..live].chunk_by_mut(|a, b| a.key == b.key).for_each(attempts::settle);
         self.accounts.sort_unstable_by_key(|account| account.index);

@@ -59,26 +59,42 @@ pub(super) fn starts_crash(text: &str) -> bool {
     text.starts_with("panic: ") || text.starts_with("fatal error: ")
 }
 
-/// Go prints logs and errors alike, so the last entry is taken, unless an assertion library marked an earlier one.
+/// Go prints logs and errors alike. The last entry that reads like an error is taken, else the last of all.
 pub(super) fn in_go_output(output: &str) -> Option<Failure> {
-    let entries = || lines_at(output).rev().filter(|(_, line)| go_entry(line).is_some()).map(|(at, _)| at);
-    let last = entries().next();
-    let after = &output[last.unwrap_or_default()..];
-    if let Some((at, _)) = lines_at(after).find(|(_, line)| starts_crash(line.trim_start())) {
-        // Within an entry it is only quoted.
-        if last.is_none() || indent_of(&after[at..]) <= indent_of(after) {
-            return Some(in_crash(&after[at..]));
-        }
+    in_go_parent(output)
+        .or_else(|| go_entries(output).next().map(|(location, text)| Failure::new(&text, Some(location))))
+}
+
+/// For a test whose subtests failed, and which so need not have an error of its own.
+pub(super) fn in_go_parent(output: &str) -> Option<Failure> {
+    static ERROR_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+        let words =
+            "fail|err|expect|unexpect|want|timed out|timeout|mismatch|invalid|unable|cannot|wrong|missing|race ";
+        Regex::new(&format!(r"(?i-u)\b(?:{words})|\b(?:got|no|not|but)\b|n't|!=")).expect("the pattern is valid")
+    });
+    let last_entry = lines_at(output).rfind(|(_, line)| go_entry(line).is_some()).map(|(at, _)| at);
+    let after = &output[last_entry.unwrap_or_default()..];
+    // Within an entry, a crash is only quoted.
+    let is_crash =
+        |line: &str| starts_crash(line.trim_start()) && (last_entry.is_none() || indent_of(line) <= indent_of(after));
+    if let Some((at, _)) = lines_at(after).find(|(_, line)| is_crash(line)) {
+        return Some(in_crash(&after[at..]));
     }
-    let asserted = output.rfind("Error Trace:").and_then(|mark| entries().find(|at| *at <= mark));
-    let mut lines = output[asserted.or(last)?..].lines();
-    let first = lines.next()?;
-    let (location, text) = go_entry(first)?;
-    let further: Vec<&str> = lines.take_while(|line| line.is_empty() || indent_of(line) > indent_of(first)).collect();
-    let message = format!("{text}\n{}", tidy(&further.join("\n")).unwrap_or_default());
-    Some(match output.find("WARNING: DATA RACE") {
-        Some(race) if text.starts_with("race detected") => Failure::new(&message, first_own_frame(&output[race..])),
-        _ => Failure::new(testify_error(&message).as_deref().unwrap_or(&message), Some(location)),
+    let asserted = go_entries(output).find_map(|(location, text)| Some((location, testify_error(&text)?)));
+    let (location, text) = asserted.or_else(|| go_entries(output).find(|(_, text)| ERROR_WORDS.is_match(text)))?;
+    let race = output.find("WARNING: DATA RACE").filter(|_| text.starts_with("race detected"));
+    Some(Failure::new(&text, race.map_or(Some(location), |race| first_own_frame(&output[race..]))))
+}
+
+/// The place and the whole text of each entry, the last first.
+fn go_entries(output: &str) -> impl Iterator<Item = (&str, String)> {
+    let mut end = output.len();
+    lines_at(output).rev().filter_map(move |(at, first)| {
+        let (location, text) = go_entry(first)?;
+        let below = output[at..std::mem::replace(&mut end, at)].lines().skip(1);
+        let further: Vec<&str> =
+            below.take_while(|line| line.is_empty() || indent_of(line) > indent_of(first)).collect();
+        Some((location, format!("{text}\n{}", tidy(&further.join("\n")).unwrap_or_default())))
     })
 }
 

@@ -12,7 +12,7 @@ use chrono_tz::Tz;
 pub(crate) use go::json::{GoJson, GoJsonLine};
 pub(crate) use junit::{is_junit, read_junit};
 
-use crate::model::{Level, Micros, Position, Sink, Status, TestResult, hints, to_micros};
+use crate::model::{Level, Micros, Position, Sink, Status, TestResult, TestSuite, hints, to_micros};
 
 /// Runner output that only a lost newline puts into the middle of a line.
 pub(crate) const STRONG_STARTS: &[&str] = &[
@@ -44,7 +44,7 @@ pub(crate) const WEAK_STARTS: &[&str] = &[
     r"(?:Failing|Flaky) (?:tests|invariants):|Informing test failures|Writing JUnit report|Suite run returned error",
     r"error: [0-9]+ (?:blocking )?fail, |Container [a-z-]+ exited with code ",
     r"-{30}|Running Suite: |Summarizing [0-9]+ Failures?:|(?:SUCCESS|FAIL)! -",
-    r"[•↺](?:!|\.\.\.)? (?:\[|Failure|Panic|Timeout)|[SP] \[(?:SKIPP|PENDING)|•(?: |$)",
+    r"[•↺](?:!|\.\.\.)? (?:\[|Failure|Panic|Timeout)|[SP] \[(?:SKIPP|PENDING)|•(?:[ {]|$)",
     r"STEP: ",
 ];
 
@@ -118,7 +118,7 @@ fn set_times(test: &mut TestResult, start: Option<Moment>, end: Option<Moment>) 
 }
 
 /// Seconds as a report writes them, unless no test could have taken that long.
-pub(super) fn seconds(text: &str) -> Option<f64> {
+fn seconds(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(is_duration)
 }
 
@@ -134,10 +134,17 @@ struct Out<'a> {
 
 impl Out<'_> {
     fn test(&mut self, mut test: TestResult) {
-        if self.part > 0 {
-            test.attrs.insert(hints::PART, &self.part.to_string());
-        }
+        test.attrs.extend(self.hint());
         self.sink.test(test);
+    }
+
+    fn suite(&mut self, mut suite: TestSuite) {
+        suite.attrs.extend(self.hint());
+        self.sink.suite(suite);
+    }
+
+    fn hint(&self) -> Option<(&'static str, String)> {
+        (self.part > 0).then(|| (hints::PART, self.part.to_string()))
     }
 }
 

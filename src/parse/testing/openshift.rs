@@ -14,6 +14,8 @@ use crate::text::split_word;
 use crate::text::time::utc;
 
 const OPENSHIFT_TESTS: Claim = Claim::plain("openshift_tests");
+/// How long a verdict is waited for after a `fail [...]` line outside any run of the tests.
+const ORPHAN_BYTES: usize = 1 << 20;
 const FLAKE: &[Status] = &[Status::Failed, Status::Passed];
 
 /// Each summary's heading, the attempts that it stands for, and their lifecycle.
@@ -46,6 +48,7 @@ pub(super) struct Console {
     has_run: bool,
     /// The lines since the last start or verdict. Tests run in parallel, and each prints all at once before its verdict.
     block: Captured,
+    ends_in_record: bool,
     list: Option<List>,
     current: Option<String>,
     orphan: Orphan,
@@ -92,27 +95,27 @@ impl Console {
         let starts_block = is_reason || self.is_running && !text.starts_with("time=\"");
         if starts_block || !self.block.is_empty() {
             self.block.push_line(line.text);
+            if !text.is_empty() {
+                self.ends_in_record = line.is_log_record || text.starts_with("STEP: ");
+            }
         }
-        if !self.is_running && self.block.len() > 1 << 20 {
+        if !self.is_running && self.block.len() > ORPHAN_BYTES {
             self.drop_block();
         }
         is_reason.then(|| OPENSHIFT_TESTS.of_verdict(if is_failure { Status::Failed } else { Status::Skipped }))
     }
 
     fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
-        let (claim, rest) = match text.as_bytes().first()? {
-            b's' | b'p' | b'f' | b'U' => match (started(text), verdict(text)) {
-                (Some((name, rest)), _) => (self.start(name, line, out), rest),
-                (_, Some((verdict, rest))) => (self.end(verdict, line, out), rest),
-                _ => return None,
-            },
-            b'F' | b'B' | b'I' => return self.open_list(line, text, out),
-            _ if self.has_run && is_total(text) => {
-                (self.is_running, self.list) = (false, None);
-                self.drop_block();
-                return Some(OPENSHIFT_TESTS);
-            }
-            _ => return None,
+        let (claim, rest) = if let Some((name, rest)) = started(text) {
+            (self.start(name, line, out), rest)
+        } else if let Some((verdict, rest)) = verdict(text) {
+            (self.end(verdict, line, out), rest)
+        } else if self.has_run && is_total(text) {
+            (self.is_running, self.list) = (false, None);
+            self.drop_block();
+            return Some(OPENSHIFT_TESTS);
+        } else {
+            return self.open_list(line, text, out);
         };
         (self.is_running, self.has_run, self.list) = (true, true, None);
         self.block.push_line(rest);
@@ -151,9 +154,7 @@ impl Console {
                 test.attrs.insert(hints::MENTION, "true");
             }
             if status == Status::Failed {
-                let block = self.block.as_str();
-                let flake = || Some(Failure::new(block.split_once("flake:")?.1.trim_start(), None));
-                failure::in_openshift_output(block).or_else(flake).unwrap_or_default().explain(&mut test);
+                self.reason().unwrap_or_default().explain(&mut test);
             }
             if status != Status::Passed {
                 test.output = mem::take(&mut self.block).finish(out.sink);
@@ -163,6 +164,14 @@ impl Console {
         self.drop_block();
         self.current = Some(name);
         Claim { stamp: end, ..OPENSHIFT_TESTS.of_verdict(statuses[0]) }
+    }
+
+    /// A test that another binary ran has no `fail [...]` line, and its error ends its output.
+    fn reason(&self) -> Option<Failure> {
+        let block = self.block.as_str().trim_end();
+        let flake = || Some(Failure::new(block.split_once("flake:")?.1.trim_start(), None));
+        let last_words = || Some(Failure::new(block.rsplit_once("\n\n")?.1, None)).filter(|_| !self.ends_in_record);
+        failure::in_openshift_output(block).or_else(flake).or_else(|| failure::in_ginkgo_2(block)).or_else(last_words)
     }
 
     fn drop_block(&mut self) {
@@ -279,7 +288,7 @@ struct Verdict {
 
 /// Reads `passed: (1.5s) 2024-03-09T10:00:00 "name"`, and gives what follows too.
 fn verdict(text: &str) -> Option<(Verdict, &str)> {
-    let (word, rest) = split_word(text);
+    let (word, rest) = split_word(Some(text).filter(|text| text.starts_with(['p', 'f', 's', 'U']))?);
     let statuses: &[Status] = match word {
         "passed:" => &[Status::Passed],
         "failed:" => &[Status::Failed],
@@ -293,7 +302,8 @@ fn verdict(text: &str) -> Option<(Verdict, &str)> {
     let (stamp, after_stamp) = split_word(rest);
     let end = utc(stamp);
     let (name, rest) = split_quoted(if end.is_some() { after_stamp } else { rest })?;
-    Some((Verdict { name: unescape(name), statuses, duration_s, end }, rest))
+    // Go writes an unset time as the year 1.
+    Some((Verdict { name: unescape(name), statuses, duration_s, end: end.filter(|end| *end > 0) }, rest))
 }
 
 /// Whether this is the last line: `1 fail, 20 pass, 3 skip (1m0s)`, after any prefix.

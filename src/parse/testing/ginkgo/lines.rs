@@ -1,8 +1,13 @@
 //! The lines in which Ginkgo 1 and 2 give verdicts.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::names::after_hook;
 use crate::model::Status;
 use crate::parse::testing::seconds;
+use crate::text::quote::{split_quoted, unescape};
 
 /// No suite retries more often, and each attempt is a row.
 const MAX_ATTEMPTS: u32 = 100;
@@ -69,7 +74,7 @@ pub(super) fn recapped(text: &str) -> Option<&str> {
         "[INTERRUPTED] ",
         "[ABORTED] ",
     ];
-    MARKS.iter().find_map(|mark| text.strip_prefix(mark))
+    MARKS.iter().find_map(|mark| text.strip_prefix(mark)).filter(|name| !name.starts_with("in ["))
 }
 
 /// The suite that this line starts, and its seed if it is on the same line.
@@ -94,12 +99,32 @@ pub(super) fn total_seconds(text: &str) -> Option<f64> {
 
 /// The spec that a progress message of Kubernetes' suite names.
 pub(super) fn progress(text: &str) -> Option<(Status, String)> {
-    let message = text.strip_prefix(r#"{"msg":"#).and_then(crate::text::quote::split_quoted)?.0;
+    let message = text.strip_prefix(r#"{"msg":"#).and_then(split_quoted)?.0;
     let (word, name) = message.split_once(' ')?;
     let status = match word {
         "PASSED" => Status::Passed,
         "FAILED" => Status::Failed,
         _ => return None,
     };
-    Some((status, crate::text::quote::unescape(name)))
+    Some((status, unescape(name)))
+}
+
+/// Cuts a piece of a collapsed log around what Ginkgo prints on a line of its own.
+pub(super) fn lost_lines(text: &str) -> Vec<&str> {
+    static OWN_LINE: LazyLock<Regex> = LazyLock::new(|| {
+        let lines = [
+            r"^[•↺SP].{0,60}? seconds\]|^[SP] \[[A-Z]+\]|-{30}",
+            r"(?:\[[A-Z]+\] in \[[^\]]{1,30}\] -|In \[[^\]]{1,30}\] at:) [^ ]+(?: @ [^ ]+ [^ ]+)?",
+            r"[^ ]+\.go:[0-9]+",
+            r"Random Seed: [0-9]+|Summarizing [0-9]+ Failures?:|<< Timeline|<< End Captured [^ ]+ Output|[•S]+",
+        ];
+        Regex::new(&lines.join("|")).expect("the pattern is valid")
+    });
+    let is_word = |found: &regex::Match<'_>| {
+        (found.start() == 0 || text[..found.start()].ends_with(' '))
+            && (found.end() == text.len() || text[found.end()..].starts_with(' '))
+    };
+    let ends = OWN_LINE.find_iter(text).filter(is_word).flat_map(|found| [found.start(), found.end()]);
+    let cuts: Vec<usize> = [0].into_iter().chain(ends).chain([text.len()]).collect();
+    cuts.windows(2).map(|cut| text[cut[0]..cut[1]].trim()).filter(|line| !line.is_empty()).collect()
 }

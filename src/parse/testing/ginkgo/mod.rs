@@ -8,9 +8,6 @@ pub(super) mod names;
 pub(super) mod stamps;
 
 use std::mem;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use self::lines::{DELIMITER, Verdict};
 use self::names::{Heading, Taken, after_hook};
@@ -58,6 +55,20 @@ struct Block {
     moment: Option<Moment>,
     below: Spec,
     last_stamp: Option<Micros>,
+    /// Between `Timeline >>` and `<< Timeline`, or the like.
+    is_in_output: bool,
+}
+
+impl Block {
+    /// Returns whether the line is Ginkgo's, rather than the spec's.
+    fn take(&mut self, line: &str, stamp: Option<Micros>) -> bool {
+        self.last_stamp = self.last_stamp.max(stamp);
+        self.below.output.push_line(line);
+        self.is_in_output &= !line.trim_start().starts_with("<< ");
+        let is_own = !self.is_in_output;
+        self.is_in_output |= line.trim_end().ends_with(" >>");
+        is_own
+    }
 }
 
 impl Console {
@@ -87,7 +98,7 @@ impl Console {
             return self.line(line, stamped, out).or(stamped);
         }
         let mut claim = stamped;
-        for text in lost_lines(line.text) {
+        for text in lines::lost_lines(line.text) {
             claim = claim.or(self.line(&ConsoleLine { text, ..*line }, stamped, out));
         }
         claim
@@ -112,19 +123,16 @@ impl Console {
             _ => {}
         }
         let stamp = stamped.and_then(|claim| claim.stamp).or(line.stamp);
-        if let Some(block) = &mut self.block {
-            block.last_stamp = block.last_stamp.max(stamp);
-            block.below.output.push_line(line.text);
+        let is_own = if let Some(block) = &mut self.block {
+            block.take(line.text, stamp)
         } else if self.suite.is_some() {
             self.spec.first_stamp = self.spec.first_stamp.or(stamp);
             self.spec.output.push_line(line.text);
-        }
-        Some(GINKGO).filter(|_| {
-            stamped.is_none()
-                && self.is_in_suite()
-                && line.stamp.is_none()
-                && (self.block.is_some() || self.heading.is_some())
-        })
+            self.heading.as_ref().is_some_and(Heading::is_unconfirmed) && stamp.is_none()
+        } else {
+            false
+        };
+        Some(GINKGO).filter(|_| is_own && stamped.is_none())
     }
 
     fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
@@ -143,7 +151,7 @@ impl Console {
             self.end_block(out);
             let claim = GINKGO.of_verdict(verdict.status);
             let below = Spec { position: line.position, ..Spec::default() };
-            self.block = Some(Block { verdict, moment: line.moment(), below, last_stamp: None });
+            self.block = Some(Block { verdict, moment: line.moment(), below, last_stamp: None, is_in_output: false });
             self.heading = Some(Heading::default());
             return Some(claim);
         }
@@ -237,7 +245,7 @@ impl Console {
 
     fn end_block(&mut self, out: &mut Out<'_>) {
         self.heading = None;
-        let Some(Block { verdict, moment, mut below, last_stamp }) = self.block.take() else { return };
+        let Some(Block { verdict, moment, mut below, last_stamp, .. }) = self.block.take() else { return };
         let mut above = mem::take(&mut self.spec);
         let is_other = |(above, below): (&String, &String)| !above.split_whitespace().eq(below.split_whitespace());
         if above.name.as_ref().zip(below.name.as_ref()).is_some_and(is_other) && verdict.status == Status::Skipped {
@@ -272,7 +280,10 @@ impl Console {
 
     /// A spec was announced and got no verdict.
     fn abandon(&mut self, spec: Spec, out: &mut Out<'_>) {
-        if let Some(mut test) = self.result(&spec, Status::Incomplete) {
+        // Outside a known suite, any text above a place in code looks like an announcement.
+        let is_sure =
+            self.suite.as_ref().is_some_and(|suite| !suite.name.is_empty()) || spec.output.as_str().contains("STEP: ");
+        if let Some(mut test) = self.result(&spec, Status::Incomplete).filter(|_| is_sure) {
             set_times(&mut test, spec.first_stamp.map(Moment::inferred), None);
             test.output = spec.output.finish(out.sink);
             out.test(test);
@@ -306,7 +317,7 @@ impl Console {
         recapped.into_iter().for_each(|test| out.test(test));
         if let Some(Suite { name, duration_s, .. }) = suite.filter(|suite| !suite.name.is_empty()) {
             let failure_message = reason.map(str::to_owned);
-            out.sink.suite(TestSuite {
+            out.suite(TestSuite {
                 framework: Framework::Ginkgo,
                 name,
                 status,
@@ -320,19 +331,4 @@ impl Console {
     pub(super) fn close(&mut self, out: &mut Out<'_>) {
         self.end_suite(Status::Incomplete, None, out);
     }
-}
-
-/// Cuts a piece of a collapsed log around what Ginkgo prints on a line of its own.
-fn lost_lines(text: &str) -> Vec<&str> {
-    static OWN_LINE: LazyLock<Regex> = LazyLock::new(|| {
-        let whole = r"-{30}|^[•↺SP].{0,60}? seconds\]|^[SP] \[[A-Z]+\]|(?:\[[A-Z]+\] in \[[^\]]+\] -|In \[[^\]]+\] at:) \S+(?: @ \S+ \S+)?|\S+\.go:[0-9]+|Random Seed: [0-9]+|Summarizing [0-9]+ Failures?:|<< Timeline|<< End Captured \S+ Output|[•S]+";
-        Regex::new(whole).expect("the pattern is valid")
-    });
-    let is_word = |found: &regex::Match<'_>| {
-        (found.start() == 0 || text[..found.start()].ends_with(' '))
-            && (found.end() == text.len() || text[found.end()..].starts_with(' '))
-    };
-    let ends = OWN_LINE.find_iter(text).filter(is_word).flat_map(|found| [found.start(), found.end()]);
-    let cuts: Vec<usize> = [0].into_iter().chain(ends).chain([text.len()]).collect();
-    cuts.windows(2).map(|cut| text[cut[0]..cut[1]].trim()).filter(|line| !line.is_empty()).collect()
 }

@@ -107,15 +107,21 @@ impl Heading {
         }
         let is_progress = starts_with_node(text) || text.starts_with("STEP: ") || text.contains("(Spec Runtime: ");
         let room = if self.lines == 0 && self.is_announcement { 2 } else { 1 };
-        if self.unconfirmed_lines == room
-            || self.is_announcement && is_progress
-            || after_hook(self.name.trim_start()).is_some()
-        {
+        if self.unconfirmed_lines == room || self.is_announcement && is_progress || self.is_whole() {
             return Taken::No;
         }
         self.unconfirmed.extend([" ", text]);
         self.unconfirmed_lines += 1;
         Taken::Maybe
+    }
+
+    fn is_whole(&self) -> bool {
+        self.name.contains("[It]") || after_hook(self.name.trim_start()).is_some()
+    }
+
+    /// Whether no place has confirmed any of it yet.
+    pub(super) fn is_unconfirmed(&self) -> bool {
+        self.places == 0
     }
 
     /// Whether the last place added to a name that an earlier one began.

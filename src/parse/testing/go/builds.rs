@@ -23,7 +23,7 @@ impl BuildErrors {
         if let Some((package, rest)) = heading(text) {
             self.open(package);
             self.add(rest);
-            return package.contains('/');
+            return package.find('/').is_some_and(|at| at > 1);
         }
         if !self.is_open || text.is_empty() {
             return false;

@@ -49,6 +49,8 @@ struct Running {
     /// What it printed outside its tests.
     output: Captured,
     attrs: Attrs,
+    /// Go gives a benchmark's output to the test before it.
+    is_in_benchmark: bool,
 }
 
 #[derive(Default)]
@@ -141,6 +143,7 @@ impl Running {
         let Some(name) = name else { return };
         if fields.action == "run" {
             self.package.crash.clear();
+            self.is_in_benchmark = false;
             self.package.start(name, position, now);
         }
         let Some(test) = self.package.open(name).and_then(|id| self.package.get_mut(id)) else { return };
@@ -155,6 +158,7 @@ impl Running {
     fn print(&mut self, name: Option<&str>, output: &str, position: Position) {
         let text = output.trim();
         if let Some((marker, _)) = lines::marker(text) {
+            self.is_in_benchmark = false;
             // A benchmark has no `run` event, and logs before its verdict.
             if let Marker::Verdict(verdict) = marker
                 && name == Some(verdict.name)
@@ -173,7 +177,11 @@ impl Running {
         if starts_crash(output) || !self.package.crash.is_empty() {
             self.package.crash.push(output);
         }
-        match name.and_then(|name| self.package.open(name)) {
+        if output.starts_with("Benchmark") && !text.contains(' ') && name != Some(text) {
+            self.is_in_benchmark = true;
+            return self.output.clear();
+        }
+        match name.filter(|_| !self.is_in_benchmark).and_then(|name| self.package.open(name)) {
             Some(id) => self.package.print(id, &[output]),
             None if lines::is_framing(text) => {}
             None => self.output.push(output),

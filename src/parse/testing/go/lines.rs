@@ -1,7 +1,10 @@
 //! The lines that `go test` itself prints. Each may be followed by the next, where newlines were lost.
 
+use std::borrow::Cow;
+
 use crate::model::{Attrs, Framework, Status, TestSuite};
-use crate::parse::testing::seconds;
+use crate::parse::testing::failure::is_location;
+use crate::parse::testing::{ConsoleLine, seconds};
 use crate::text::split_word;
 
 #[derive(Debug, PartialEq)]
@@ -130,4 +133,14 @@ pub(super) fn is_framing(text: &str) -> bool {
         || text.strip_prefix("exit status ").is_some_and(|code| code.parse::<u8>().is_ok())
         || text.starts_with("coverage: ") && text.contains(" statements")
         || text.starts_with("Benchmark") && text.contains(" ns/op")
+}
+
+/// The text of a line, with a newline before each `t.Log` entry that lost its own.
+pub(super) fn with_newlines<'a>(line: &ConsoleLine<'a>) -> Cow<'a, str> {
+    if !line.collapsed || line.is_log_record {
+        return line.text.into();
+    }
+    let starts_entry = |word: &str| word.strip_suffix(':').is_some_and(is_location) && !word.contains('/');
+    let words = line.text.trim().split(' ').flat_map(|word| [if starts_entry(word) { "\n" } else { " " }, word]);
+    words.skip(1).collect()
 }

@@ -8,7 +8,7 @@ use crate::model::limits::MAX_OPEN_STARTS;
 use crate::model::{Framework, Limit, Position, Status, TestResult, TestSuite, hints};
 use crate::parse::testing::captured::Captured;
 use crate::parse::testing::failure::{self, Failure};
-use crate::parse::testing::{Moment, Out, set_times};
+use crate::parse::testing::{Moment, Out, is_duration, set_times};
 use crate::text::duration::go_seconds;
 
 /// After this many more bytes, finished tests are let go although the package has no name yet.
@@ -24,6 +24,7 @@ pub(super) struct Test {
     pub(super) output: Captured,
     pub(super) start: Option<Moment>,
     pub(super) is_paused: bool,
+    has_failed_subtest: bool,
     /// Outweighs what its output says.
     crash: Option<Failure>,
 }
@@ -38,7 +39,8 @@ impl Test {
         if result.status == Status::Incomplete {
             set_times(result, self.start, None);
         } else if result.status == Status::Failed {
-            self.crash.or_else(|| failure::in_go_output(self.output.as_str())).unwrap_or_default().explain(result);
+            let read = if self.has_failed_subtest { failure::in_go_parent } else { failure::in_go_output };
+            self.crash.or_else(|| read(self.output.as_str())).unwrap_or_default().explain(result);
         }
         result.suite = suite.to_owned();
         result.output = self.output.finish(out.sink);
@@ -89,13 +91,29 @@ impl Package {
         self.next_id += 1;
         self.added_bytes += 2 * size_of::<Test>() + 3 * name.len();
         self.ids.insert(name.to_owned(), id);
-        self.tests.insert(id, Test { result, output: Captured::default(), start, is_paused: false, crash: None });
+        self.tests.insert(
+            id,
+            Test {
+                result,
+                output: Captured::default(),
+                start,
+                is_paused: false,
+                has_failed_subtest: false,
+                crash: None,
+            },
+        );
         id
     }
 
     pub(super) fn end(&mut self, verdict: &Verdict<'_>, position: Position, end: Option<Moment>) -> Id {
         let id = self.open(verdict.name).unwrap_or_else(|| self.start(verdict.name, position, None));
-        self.has_failure |= verdict.status == Status::Failed;
+        if verdict.status == Status::Failed {
+            self.has_failure = true;
+            let parent = self.get(id).and_then(|test| self.latest(test.result.attrs.get("parent")?));
+            if let Some(parent) = parent.and_then(|parent| self.get_mut(parent)) {
+                parent.has_failed_subtest = true;
+            }
+        }
         if let Some(Test { result, start, .. }) = self.tests.get_mut(&id) {
             (result.position, result.status, result.duration_s) = (position, verdict.status, verdict.duration_s);
             set_times(result, start.filter(|_| end.is_some()), end);
@@ -125,13 +143,13 @@ impl Package {
         }
         self.added_bytes = 0;
         let open = self.tests.values().filter(|test| test.is_open()).count();
-        let mut excess = open.saturating_sub(MAX_OPEN_STARTS);
+        let excess = open.saturating_sub(MAX_OPEN_STARTS);
         if excess > 0 {
             out.sink.limit(Limit::OpenStarts);
         }
-        let goes =
-            |(_, test): &(&Id, &Test)| !test.is_open() || excess.checked_sub(1).map(|less| excess = less).is_some();
-        let going: Vec<Id> = self.tests.iter().filter(goes).map(|(id, _)| *id).collect();
+        let newest_to_go = self.tests.iter().filter(|(_, test)| test.is_open()).take(excess).last().map(|(id, _)| *id);
+        let going = self.tests.iter().filter(|(id, test)| !test.is_open() || Some(**id) <= newest_to_go);
+        let going: Vec<Id> = going.map(|(id, _)| *id).collect();
         let hint = if suite.is_some() { hints::STRUCTURED } else { hints::AWAITS_SUITE };
         self.awaits_suite |= suite.is_none();
         for id in going {
@@ -187,7 +205,7 @@ impl Package {
             };
             suite.failure_message = reason.message;
         }
-        out.sink.suite(suite);
+        out.suite(suite);
     }
 }
 
@@ -197,7 +215,7 @@ fn running_tests(crash: &str) -> Vec<(&str, Option<f64>)> {
     let mut words = list.split_whitespace();
     std::iter::from_fn(|| {
         let (name, time) = (words.next()?, words.next()?.strip_prefix('(')?.strip_suffix(')')?);
-        Some((name, go_seconds(time).filter(crate::parse::testing::is_duration)))
+        Some((name, go_seconds(time).filter(is_duration)))
     })
     .collect()
 }

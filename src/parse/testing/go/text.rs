@@ -87,15 +87,24 @@ impl Console {
     }
 
     fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
-        if let Some((marker, rest)) = lines::marker(text).or_else(|| self.glued_verdict(text)) {
+        // What a test logs is indented, and may be the output of another `go test`.
+        let is_logged = self.entry_indent.is_some_and(|indent| line.indent() > indent);
+        let is_own = |(marker, _): &(Marker<'_>, &str)| match marker {
+            Marker::Verdict(Verdict { name, .. }) if is_logged => {
+                self.package.open(name).is_some() || self.has_parent(name)
+            }
+            _ => !is_logged,
+        };
+        if let Some((marker, rest)) = lines::marker(text).filter(is_own).or_else(|| self.glued_verdict(text)) {
             let claim = self.marker(&marker, line, out);
-            if !rest.is_empty() {
+            if let Some((verdict, _)) = self.glued_verdict(rest) {
+                self.marker(&verdict, line, out);
+            } else if !rest.is_empty() {
                 self.other_line(&ConsoleLine { text: rest, ..*line }, rest);
             }
             return Some(claim);
         }
-        // What a test logs is indented, and may be the output of another `go test`.
-        if self.entry_indent.is_some_and(|indent| line.indent() > indent) {
+        if is_logged {
             return None;
         }
         if let Some(end) = lines::package_end(text) {
@@ -104,7 +113,7 @@ impl Console {
             return Some(claim);
         }
         if let Some(suite) = text.ends_with("statements").then(|| lines::untested_package(text)).flatten() {
-            out.sink.suite(suite);
+            out.suite(suite);
             return Some(GO_TEST);
         }
         let is_framing = lines::is_framing(text) && (self.running.is_none() || self.crashed.is_some());
@@ -113,6 +122,10 @@ impl Console {
             self.verdicts.clear();
         }
         Some(GO_TEST).filter(|_| is_framing && (!text.starts_with("exit") || self.has_ended || self.crashed.is_some()))
+    }
+
+    fn has_parent(&self, name: &str) -> bool {
+        name.split_once('/').is_some_and(|(parent, _)| self.package.latest(parent).is_some())
     }
 
     /// A test whose output lacks its last newline has its verdict on the same line.
@@ -195,7 +208,7 @@ impl Console {
         }
         self.current = self.owner(line, is_entry || continues_entry);
         match self.current {
-            Some(id) => self.package.print(id, &[line.text, "\n"]),
+            Some(id) => self.package.print(id, &[&lines::with_newlines(line), "\n"]),
             None if is_entry || continues_entry => self.unowned.push_line(line.text),
             None if text.is_empty() || line.is_log_record => {}
             None => {
@@ -204,7 +217,7 @@ impl Console {
                 self.last_words.push_str(&text[..text.floor_char_boundary(LAST_WORDS_BYTES)]);
             }
         }
-        Some(GO_TEST).filter(|_| (is_entry || continues_entry) && (self.current.is_some() || line.indent() > 0))
+        Some(GO_TEST).filter(|_| (is_entry || continues_entry) && self.current.is_some())
     }
 
     fn owner(&mut self, line: &ConsoleLine<'_>, is_logged: bool) -> Option<Id> {
@@ -236,7 +249,7 @@ impl Console {
         }
         // No tests ran in it, so those seen so far belong to a package that is still to be named.
         suite.failure_message = unbuilt.map(|note| self.builds.of(&suite.name).unwrap_or_else(|| note.to_owned()));
-        out.sink.suite(suite);
+        out.suite(suite);
     }
 
     fn close_package(&mut self, suite: Option<TestSuite>, execution: Option<&str>, out: &mut Out<'_>) {

@@ -48,7 +48,7 @@ impl Attempt {
             if is_empty { failure::in_openshift_output(details) } else { failure::in_openshift_output(message) };
         let ginkgo_1 = || {
             let (first, rest) = details.trim_start().split_once('\n')?;
-            failure::in_ginkgo_1(rest).filter(|_| is_location(first))
+            failure::in_ginkgo_1(rest).filter(|_| is_empty && is_location(first))
         };
         let go = || failure::in_go_output(details).filter(|_| message == "Failed");
         let known = known.or_else(|| failure::in_ginkgo_2(details)).or_else(ginkgo_1).or_else(go);
@@ -124,7 +124,9 @@ impl Case {
             }
             "skipped" => {
                 self.test.status = if self.test.status == Status::Failed { Status::Failed } else { Status::Skipped };
-                self.main.output.push_line(tag.get("message").filter(|text| *text != "skipped").unwrap_or_default());
+                self.main.output.push_line(
+                    tag.get("message").filter(|text| !text.eq_ignore_ascii_case("skipped")).unwrap_or_default(),
+                );
             }
             name if is_rerun(name) => {
                 let is_full = self.reruns.iter().map(Attempt::len).sum::<usize>() > 4 * MAX_RECORD_BYTES;

@@ -75,7 +75,8 @@ impl Suite {
         let key = XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(test.classname.as_bytes()), test.name.as_bytes());
         match test.status {
             Status::Failed if test.attrs.get("lifecycle") != Some("informing") => self.failed.insert(key),
-            Status::Failed | Status::Passed => self.passed.insert(key),
+            // Cases without names are not attempts of one test.
+            Status::Failed | Status::Passed => self.passed.insert(if test.name.is_empty() { 0 } else { key }),
             _ => false,
         };
     }

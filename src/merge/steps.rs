@@ -87,3 +87,39 @@ impl StepMerger {
         Some(step)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::merge::merge_texts;
+
+    const CONSOLE: &str = "INFO[2024-03-09T10:00:00Z] Running multi-stage phase test\n\
+                           INFO[2024-03-09T10:00:00Z] Running step e2e-pour.\n";
+    const END: &str = "INFO[2024-03-09T10:00:09Z] Step e2e-pour failed after 9s.\n";
+    const JSON_LOG: &str = r#"{"level":"info","msg":"Step e2e-pour failed after 9s.","time":"2024-03-09T10:00:09Z"}"#;
+    const GRAPH: &str = r#"[
+        {"name": "src", "description": "Clone it", "started_at": "2024-03-09T09:00:00Z", "finished_at": "2024-03-09T09:00:02Z"},
+        {"name": "e2e", "started_at": null, "finished_at": null, "substeps": [{"name": "e2e-pour", "failed": true,
+         "started_at": "2024-03-09T10:00:01Z", "finished_at": "2024-03-09T10:00:10Z", "duration": 9250000000}]}]"#;
+    const REPORT: &str = r#"<testsuite name="step graph"><testcase name="Clone it" time="2"/>
+        <testcase name="Run multi-stage test e2e - e2e-pour container test" time="9"><failure/></testcase></testsuite>"#;
+
+    #[test]
+    fn each_step_once() {
+        let whole = [CONSOLE, END].concat();
+        let twice = whole.clone() + &whole.replace("T10:", "T11:");
+        let cases: [(&[&str], &[&str]); 3] = [
+            (
+                &[&whole, JSON_LOG, GRAPH, REPORT],
+                &["src passed 09:00:00-09:00:02 2s", "e2e-pour failed test 10:00:01-10:00:10 9.25s"],
+            ),
+            (&[CONSOLE, REPORT], &["Clone it passed - 2s", "e2e-pour failed test 10:00:00-10:00:09 9s"]),
+            (
+                &[&twice, JSON_LOG],
+                &["e2e-pour failed test 10:00:00-10:00:09 9s", "e2e-pour failed test 11:00:00-11:00:09 9s"],
+            ),
+        ];
+        for (sources, expected) in cases {
+            assert_eq!(merge_texts(sources).steps(), expected);
+        }
+    }
+}

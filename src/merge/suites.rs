@@ -90,3 +90,30 @@ impl SuiteMerger {
         self.accounts.get(self.resolved - 1)?.wins.then_some(suite)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::merge::merge_texts;
+
+    #[test]
+    fn each_suite_once() {
+        let (passed, again) = ("ok  \tx/tea\t1.250s\n", "ok  \tx/tea\t1.750s\n");
+        let report = r#"<testsuite name="x/tea" time="1.25"><testcase name="TestA"/></testsuite>"#;
+        let quoted_twice = format!("{passed}Container test exited with code 1, reason Error\n{passed}");
+        let cases: [(&[&str], &[&str]); 6] = [
+            (&[passed, passed], &["go passed"]),
+            (&[&quoted_twice], &["go passed"]),
+            (&[passed, again], &["go passed", "go passed"]),
+            (&[&passed.repeat(2)], &["go passed", "go passed"]),
+            (&[passed, report, report], &["junit passed"]),
+            (&["panic: late\nFAIL\tx/tea\t1.250s\n", report], &["go failed"]),
+        ];
+        for (sources, expected) in cases {
+            let suites = merge_texts(sources).suites;
+            let told: Vec<_> =
+                suites.iter().map(|suite| format!("{} {}", suite.framework.as_str(), suite.status.as_str())).collect();
+            assert_eq!(told, expected, "{sources:?}");
+            assert!(suites.iter().all(|suite| suite.attrs.is_empty()));
+        }
+    }
+}

@@ -198,3 +198,56 @@ pub(super) fn read_operator_case(case: &TestResult, failure: Option<String>, sin
     step.attrs.extend(pod.is_none().then_some((hints::DESCRIPTION, description)));
     sink.interval(step);
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::parse::{read_named, read_text};
+
+    #[test]
+    fn console_logs() {
+        let at = |minute: u8, message: &str| format!("INFO[2024-03-09T10:{minute:02}:00Z] {message}\n");
+        let whole = [
+            at(0, "Running multi-stage phase pre"),
+            at(0, "Running step e2e-brew-1.2."),
+            at(5, "Step e2e-brew-1.2 succeeded after 4m59s."),
+            at(5, "Step phase pre succeeded after 5m0s."),
+            at(5, "Running step e2e-pour."),
+        ];
+        let tail = [at(9, "Step e2e-pour failed after 4m0s."), at(9, "Step phase test failed after 4m0s.")];
+        let old = "2020/03/09 10:00:00 Running pod brew\n2020/03/09 10:00:30 Running pod other\n\
+                   2020/03/09 10:02:00 Container test in pod brew failed, exit code 1, reason Error\n";
+        let cases: [(&str, &[&str]); 4] = [
+            (&whole.concat(), &["e2e-brew-1.2 passed pre 10:00:00-10:05:00 299s", "e2e-pour incomplete 10:05:00-"]),
+            (&tail.concat(), &["e2e-pour failed test 10:05:00-10:09:00 240s"]),
+            (old, &["brew failed 10:00:00-10:02:00 120s"]),
+            (&at(0, "Step two failed after lunch."), &[]),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(read_text(text).steps(), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn the_graph_gives_the_steps_that_ran() {
+        let graph = r#"[
+            {"name": "src", "started_at": "2024-03-09T10:00:00Z", "finished_at": "2024-03-09T10:00:01Z", "duration": 1500000000},
+            {"name": "images", "started_at": null, "finished_at": null},
+            {"name": "e2e", "started_at": "2024-03-09T10:01:00Z", "finished_at": null, "substeps": [
+                {"name": "e2e-pour", "started_at": "2024-03-09T10:01:00Z", "finished_at": "2024-03-09T10:03:00Z", "failed": true}]}]"#;
+        assert_eq!(
+            read_text(graph).steps(),
+            ["src passed 10:00:00-10:00:01 1.5s", "e2e-pour failed 10:01:00-10:03:00 120s"]
+        );
+    }
+
+    #[test]
+    fn the_operators_report_gives_steps_and_no_tests() {
+        let report = r#"<testsuites><testsuite name="operator"><testcase name=""/>
+            <testcase name="Build the image" time="3"/>
+            <testcase name="Run multi-stage test e2e - e2e-pour container test" time="9"><failure>spilt</failure></testcase>
+            <testcase name="Run multi-stage test test phase" time="9"><failure/></testcase></testsuite></testsuites>"#;
+        let (found, _) = read_named("artifacts/junit_operator.xml", report.as_bytes());
+        assert_eq!(found.steps(), ["Build the image passed - 3s", "e2e-pour failed - 9s"]);
+        assert!(found.told().is_empty());
+    }
+}

@@ -2,6 +2,8 @@
 
 mod account;
 mod attempts;
+#[cfg(test)]
+mod cases;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -133,10 +133,9 @@ pub(super) fn openshift_reason<'a>(word: &str, text: &'a str) -> Option<(&'a str
 }
 
 pub(super) fn in_openshift_output(output: &str) -> Option<Failure> {
-    let (location, message) = lines_at(output).find_map(|(at, line)| {
-        openshift_reason("fail", line.trim_start())?;
-        openshift_reason("fail", output[at..].trim_start())
-    })?;
+    let (at, _) = lines_at(output).find(|(_, line)| openshift_reason("fail", line.trim_start()).is_some())?;
+    let text = tidy(&output[at..])?;
+    let (location, message) = openshift_reason("fail", text.trim_start())?;
     Some(Failure::new(message, Some(location).filter(|location| is_location(location))))
 }
 

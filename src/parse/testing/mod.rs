@@ -1,6 +1,8 @@
 //! What test runners print and write, into tests and suites.
 
 mod captured;
+#[cfg(test)]
+mod cases;
 mod failure;
 mod ginkgo;
 mod go;

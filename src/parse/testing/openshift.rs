@@ -327,3 +327,68 @@ fn joined_names(text: &str) -> Vec<&str> {
     starts.push(text.len());
     starts.windows(2).map(|range| text[range[0]..range[1]].trim()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::cases::check;
+    use crate::parse::read_text;
+
+    const RUN: &str = r#"started: 0/1/3 "[sig-tea] a \"hot\" kettle sings"
+
+started: (0/2/3) "[sig-tea] cups stack"
+
+started: 0/3/3 "[sig-tea] leaves settle"
+
+I0309 10:00:01.000000       7 kettle.go:3] warming
+fail [x/kettle.go:8]: no song
+failed: (1m2s) 2024-03-09T10:01:02 "[sig-tea] a \"hot\" kettle sings"
+
+skip [x/cups.go:4]: no cups
+skipped: (500ms) 2024-03-09T10:01:03 "[sig-tea] cups stack"
+"#;
+
+    #[test]
+    fn verdicts_and_lists() {
+        check(&[
+            (
+                RUN,
+                &[
+                    r#"[sig-tea] a "hot" kettle sings failed 62s: no song @kettle.go:8"#,
+                    "[sig-tea] cups stack skipped 0.5s",
+                    "[sig-tea] leaves settle incomplete",
+                ],
+            ),
+            (
+                "started: 0/1/1 \"a\"\nflake: slow\nflaked: (2s) 2024-03-09T10:00:00 \"a\"",
+                &["a failed 2s: slow", "a passed 2s"],
+            ),
+            (
+                "Flaky tests:\n\n[sig-a] one\n[sig-b] two\n\nSee [1].",
+                &["[sig-a] one passed", "[sig-b] two failed", "[sig-b] two passed", "[sig-a] one failed"],
+            ),
+            ("Blocking test failures:\n\n\t* [sig-a] one\n\nWriting JUnit report to [x]", &["[sig-a] one failed"]),
+            (
+                "Failing tests:\n\n[sig-a] one\n\nIt said:\nfail [x/a.go:3]: cold\nOdd.",
+                &["[sig-a] one failed: cold @a.go:3"],
+            ),
+            (
+                "Failing tests:\n\n[sig-a] one\n[sig-a] two\n\nfail [x/a.go:3]: cold",
+                &["[sig-a] two failed", "[sig-a] one failed"],
+            ),
+            ("Failing tests:\n\n  KettleTests.testSong()", &[]),
+        ]);
+    }
+
+    #[test]
+    fn a_verdict_states_the_end_and_claims_the_output_above_it() {
+        let found = read_text(RUN);
+        assert_eq!(found.times()[0], "10:00:00-10:01:02");
+        assert!(found.tests[0].output.as_ref().is_some_and(|text| text.contains("warming") && !text.contains("cups")));
+    }
+
+    #[test]
+    fn a_test_of_another_binary_may_have_no_time_and_no_fail_line() {
+        let found = read_text("started: 0/1/1 \"a\"\nusage\n\nno result\nfailed: (0s) 0001-01-01T00:00:00 \"a\"");
+        assert_eq!((found.told(), found.times()), (vec!["a failed 0s: no result".into()], vec!["-".into()]));
+    }
+}

@@ -3,6 +3,8 @@
 //! A verbose run announces a spec, streams its output and then gives a verdict. A terse or parallel run gives the
 //! verdict first, with the name and the output below it. Lines of dashes set these blocks apart.
 
+#[cfg(test)]
+mod cases;
 mod lines;
 pub(super) mod names;
 pub(super) mod stamps;

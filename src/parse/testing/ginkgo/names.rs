@@ -99,7 +99,10 @@ impl Heading {
         if is_log_record || !is_spaced_alike || self.name.len() + self.unconfirmed.len() + text.len() > HEADING_BYTES {
             return Taken::No;
         }
-        if is_location(text) && self.unconfirmed_lines > 0 {
+        // Where a hook failed, its place and the spec's both follow, each marked.
+        let marked_place =
+            NODES.iter().find_map(|node| text.strip_prefix(node)).is_some_and(|rest| is_location(rest.trim_start()));
+        if marked_place && !self.is_announcement || is_location(text) && self.unconfirmed_lines > 0 {
             self.name.push_str(&std::mem::take(&mut self.unconfirmed));
             self.lines += std::mem::take(&mut self.unconfirmed_lines);
             self.places += 1;

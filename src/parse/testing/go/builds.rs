@@ -65,7 +65,7 @@ impl BuildErrors {
             Some((_, errors)) => tidy(errors),
             None => latest_first
                 .find(|(_, errors)| errors.contains(".go:"))
-                .and_then(|(package, errors)| tidy(&format!("# {package}\n{errors}"))),
+                .and_then(|(package, errors)| Some(format!("# {package}\n{}", tidy(errors)?))),
         }
     }
 }

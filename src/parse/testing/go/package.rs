@@ -12,7 +12,9 @@ use crate::parse::testing::{Moment, Out, is_duration, set_times};
 use crate::text::duration::go_seconds;
 
 /// After this many more bytes, finished tests are let go although the package has no name yet.
-const HELD_BYTES: usize = 32 << 20;
+const HELD_BYTES: usize = 8 << 20;
+/// What the running tests may have printed, all together.
+const RUNNING_BYTES: usize = 64 << 20;
 /// How far up a subtest's parent is looked for. A subtest's own name may hold slashes.
 const PARENT_SEARCH: usize = 16;
 
@@ -157,8 +159,8 @@ impl Package {
                 .into_iter()
                 .for_each(|test| test.deliver(suite.unwrap_or_default(), Some((hint, "true")), out));
         }
-        if self.tests.values().map(|test| test.output.len()).sum::<usize>() > 2 * HELD_BYTES {
-            let share = HELD_BYTES / self.tests.len() / 2;
+        if self.tests.values().map(|test| test.output.len()).sum::<usize>() > RUNNING_BYTES {
+            let share = RUNNING_BYTES / self.tests.len() / 4;
             self.tests.values_mut().for_each(|test| test.output.shorten(share));
         }
     }

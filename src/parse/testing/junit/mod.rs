@@ -1,6 +1,8 @@
 //! JUnit XML in its dialects.
 
 mod case;
+#[cfg(test)]
+mod cases;
 mod xml;
 
 use std::collections::HashSet;

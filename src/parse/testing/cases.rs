@@ -1,0 +1,182 @@
+//! What the tables of cases share, and the checks that hold for every runner.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::merge::merge_texts;
+use crate::model::{Collected, IntervalKind, Micros, hints};
+use crate::parse::read_text;
+
+fn span(start: Option<Micros>, end: Option<Micros>) -> String {
+    let clock =
+        |ts: Option<Micros>| ts.and_then(chrono::DateTime::from_timestamp_micros).map(|ts| ts.format("%T").to_string());
+    format!("{}-{}", clock(start).unwrap_or_default(), clock(end).unwrap_or_default())
+}
+
+fn between(before: &str, value: Option<impl std::fmt::Display>, after: &str) -> String {
+    value.map(|value| format!("{before}{value}{after}")).unwrap_or_default()
+}
+
+impl Collected {
+    /// Each test as `suite/class/name status 1s: message @place`, and then each suite as `= name status 1s: message`.
+    pub(crate) fn told(&self) -> Vec<String> {
+        let ending =
+            |seconds, message: &Option<String>| between(" ", seconds, "s") + &between(": ", message.as_ref(), "");
+        let tests = self.tests.iter().map(|test| {
+            let path = [test.suite.as_str(), &test.classname, &test.name].join("/").replace("//", "/");
+            let place = between(" @", test.failure_location.as_ref(), "");
+            format!(
+                "{} {}{}{place}",
+                path.trim_start_matches('/'),
+                test.status.as_str(),
+                ending(test.duration_s, &test.failure_message)
+            )
+        });
+        let suites = self.suites.iter().map(|suite| {
+            format!("= {} {}{}", suite.name, suite.status.as_str(), ending(suite.duration_s, &suite.failure_message))
+        });
+        tests.chain(suites).collect()
+    }
+
+    /// The times of day of each test, after a `~` if they are inferred.
+    pub(crate) fn times(&self) -> Vec<String> {
+        self.tests.iter().map(|test| "~".repeat(test.ts_inferred.into()) + &span(test.start_ts, test.end_ts)).collect()
+    }
+
+    /// Each step as `name status phase start-end 1s`.
+    pub(crate) fn steps(&self) -> Vec<String> {
+        let steps = self.intervals.iter().filter(|interval| interval.kind == IntervalKind::Step);
+        let told = steps.map(|step| {
+            let words = [step.name.as_deref(), step.attrs.get("status"), step.attrs.get("phase")];
+            words.map(|word| between("", word, " ")).concat()
+                + &span(step.start_ts, step.end_ts)
+                + &between(" ", step.duration_s, "s")
+        });
+        told.collect()
+    }
+}
+
+/// Each text tells the same however it was saved.
+#[track_caller]
+pub(super) fn check(cases: &[(&str, &[&str])]) {
+    for (text, expected) in cases {
+        let prefixed = |prefix: &str| text.lines().map(|line| format!("{prefix}{line}\n")).collect::<String>();
+        let forms = [
+            text.to_string(),
+            text.replace('\n', "\r\n"),
+            prefixed("    "),
+            prefixed("> "),
+            format!("```\n{text}\n```\n"),
+        ];
+        for form in forms {
+            assert_eq!(read_text(&form).told(), *expected, "{form}");
+        }
+    }
+}
+
+#[test]
+fn lost_newlines() {
+    let cases: [(&str, &[&str]); 4] = [
+        (
+            "? x/cmd [no test files] === RUN TestA help.go:3: boiling help.go:4: not hot --- FAIL: TestA (0.50s) FAIL FAIL x/tea 0.600s FAIL",
+            &["x/tea/TestA failed 0.5s: not hot @help.go:4", "= x/cmd skipped", "= x/tea failed 0.6s"],
+        ),
+        (
+            r#"started: 0/1/1 "a b" fail [x/a.go:3]: cold failed: (2s) 2024-03-09T10:00:00 "a b""#,
+            &["a b failed 2s: cold @a.go:3"],
+        ),
+        ("see Failing tests: [sig-a] one [Slow] [sig-b] two", &["[sig-b] two failed", "[sig-a] one [Slow] failed"]),
+        (
+            "SS• ------------------------------ • [FAILED] [2.000 seconds] Tea [It] is hot /t.go:3 [FAILED] cold In [It] at: /t.go:5 @ 03/09/24 10:00:00 ------------------------------",
+            &["Tea is hot failed 2s: cold @t.go:5"],
+        ),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(read_text(text).told(), expected, "{text}");
+    }
+}
+
+#[test]
+fn other_logs_hold_no_tests() {
+    let text = "ok then 5s\nFAIL to connect\n--- FAIL: maybe\n# Notes\nstarted: true\nfailed: (twice) \"x\"\n\
+                ------------------------------\nmain.brew(...)\n\t/w/main.go:7\n\
+                I0309 10:00:00.000000       1 a.go:1] \"saw\" line=\"x --- FAIL: TestA (0.00s) y\"\n\
+                panic: spilt\n\ngoroutine 1 [running]:\nmain.TestWater()\n\t/w/main.go:9 +0x1\n";
+    assert_eq!(read_text(text).told(), [""; 0]);
+}
+
+/// Parts of every runner's output, to be put together at random.
+const FRAGMENTS: &[&str] = &[
+    "\n",
+    "\n",
+    "\n",
+    " ",
+    "    ",
+    "\u{a0}",
+    "é",
+    "=== RUN   TestA",
+    "=== RUN   TestA/b",
+    "=== PAUSE TestA",
+    "=== NAME  TestA",
+    "--- FAIL: TestA (1.00s)",
+    "--- PASS: TestA/b (1e300s)",
+    "=== FAIL: . TestA (0.00s)",
+    "a_test.go:1: ",
+    "# x/a",
+    "FAIL",
+    "FAIL\tx/a\t1.000s",
+    "FAIL\tx/a [build failed]",
+    "panic: test timed out after 1s",
+    "running tests: TestA (9999999h)",
+    "started: 0/1/1 \"a\"",
+    "failed: (1s) 2024-03-09T10:00:00 \"a\"",
+    "fail [a.go:1]: ",
+    "Failing tests:",
+    "[sig-a] a",
+    "* ",
+    "Running Suite: T",
+    "------------------------------",
+    "• [FAILED] [1.0 seconds]",
+    "•",
+    "/a.go:1",
+    "[FAILED] ",
+    "In [It] at: ",
+    "STEP: a @ 03/09/24 10:00:00",
+    "Summarizing 1 Failure:",
+    "[FAIL] ",
+    "<testsuite name='a'>",
+    "<testcase name='a' time='1'>",
+    "<failure>",
+    "</failure>",
+    "<flakyFailure>",
+    "</testcase>",
+    "<![CDATA[",
+    "]]>",
+    "&#x",
+    "&lt;",
+    "<",
+    r#"{"Action":"run","Package":"x/a","Test":"TestA"}"#,
+    r#"{"Action":"fail","Package":"x/a","Elapsed":1e300}"#,
+    "Container test exited with code 1",
+    "... 3 lines not shown",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_mixture_gives_numbered_attempts_and_no_hints(
+        start in prop::sample::select(&["", "<testsuites>"][..]),
+        fragments in prop::collection::vec(prop::sample::select(FRAGMENTS), 0..60),
+    ) {
+        let text = start.to_owned() + &fragments.concat();
+        let rows = merge_texts(&[&text, &text]);
+        let mut attempts: Vec<_> = rows.tests.iter().map(|test| ((&test.suite, &test.classname, &test.name), test.attempt)).collect();
+        attempts.sort();
+        for attempts in attempts.chunk_by(|a, b| a.0 == b.0) {
+            prop_assert!(attempts.iter().map(|(_, number)| *number).eq(1..=attempts.len() as u32), "{attempts:?}");
+        }
+        let attrs = rows.tests.iter().map(|test| &test.attrs).chain(rows.suites.iter().map(|suite| &suite.attrs));
+        prop_assert!(!attrs.flat_map(|attrs| attrs.iter()).any(|(key, _)| hints::is_hint(key)));
+    }
+}

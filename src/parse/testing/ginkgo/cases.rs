@@ -120,6 +120,10 @@ fn verdicts() {
             &["Kettle when full boils passed 0.5s"],
         ),
         (
+            "the end of a line\n------------------------------\nPot pours\n/w/pot.go:3\n• [1.000 seconds]",
+            &["Pot pours passed 1s"],
+        ),
+        (
             "[7] Tea - 2/2 specs •• SUCCESS! 1.5s PASS\n[7] Cake - 1/1 specs •",
             &["= Tea passed 1.5s", "= Cake incomplete"],
         ),

@@ -112,6 +112,14 @@ impl Console {
         {
             return Some(claim);
         }
+        if text == DELIMITER {
+            self.end_block(out);
+            self.heading = Some(Heading::announcement());
+            if self.spec.name.is_none() {
+                self.spec = Spec::default();
+            }
+            return Some(GINKGO).filter(|_| self.suite.is_some());
+        }
         if !self.is_active() {
             return None;
         }
@@ -140,14 +148,6 @@ impl Console {
     fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
         if self.recap(line, text, out) {
             return Some(GINKGO);
-        }
-        if text == DELIMITER {
-            self.end_block(out);
-            self.heading = Some(Heading::announcement());
-            if self.spec.name.is_none() {
-                self.spec = Spec::default();
-            }
-            return Some(GINKGO).filter(|_| self.suite.is_some());
         }
         if let Some(verdict) = lines::verdict(text) {
             self.end_block(out);

@@ -11,13 +11,17 @@ pub(crate) struct Attrs {
     text: String,
     /// For each pair: where its key starts, its value starts and its value ends.
     pairs: Vec<[usize; 3]>,
+    /// A bit for each key, so that most that are absent need no search.
+    key_bits: u64,
     overflowed: bool,
 }
 
 impl Attrs {
+    #[inline]
     pub(crate) fn clear(&mut self) {
         self.text.clear();
         self.pairs.clear();
+        self.key_bits = 0;
         self.overflowed = false;
     }
 
@@ -40,13 +44,19 @@ impl Attrs {
             self.overflowed = true;
         } else if self.get(key).is_none() {
             let start = self.text.len();
+            self.key_bits |= key_bit(key);
             self.text.push_str(key);
             write(&mut self.text);
             self.pairs.push([start, start + key.len(), self.text.len()]);
         }
     }
 
+    #[inline]
     pub(crate) fn get(&self, key: &str) -> Option<&str> {
+        if self.key_bits & key_bit(key) == 0 { None } else { self.find(key) }
+    }
+
+    fn find(&self, key: &str) -> Option<&str> {
         let text = self.text.as_bytes();
         let &[_, start, end] =
             self.pairs.iter().find(|&&[from, to, _]| to - from == key.len() && &text[from..to] == key.as_bytes())?;
@@ -56,6 +66,12 @@ impl Attrs {
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
         self.pairs.iter().map(|&[key, value, end]| (&self.text[key..value], &self.text[value..end]))
     }
+}
+
+#[inline]
+fn key_bit(key: &str) -> u64 {
+    let (first, last) = (key.bytes().next().unwrap_or(0), key.bytes().next_back().unwrap_or(0));
+    1 << ((usize::from(first) * 7 + usize::from(last) * 3 + key.len()) % 64)
 }
 
 impl<K: AsRef<str>, V: AsRef<str>> Extend<(K, V)> for Attrs {

@@ -43,17 +43,12 @@ fn header(message: &str) -> Option<Header<'_>> {
     Some(Header { prefix, title, fields, total, body })
 }
 
-/// Gives a trace's record its fields and its total.
+/// Gives a trace's record its total. The fields go to its interval alone, since they are a large part of a store.
 pub(super) fn read_header(record: &mut Record) {
     let Some(header) = header(&record.message) else { return };
     // The header's total is cut to milliseconds; the END line's is exact.
     let end_line = split_last(header.body, "] END").and_then(|(times, _)| split_last(times, "] [")?.0.rsplit_once('['));
     record.duration_s = end_line.and_then(|(_, total)| go_seconds(total)).or_else(|| go_seconds(header.total));
-    record.attrs.insert("trace_id", &header.prefix["Trace[".len()..header.prefix.len() - 2]);
-    read_fields(header.fields, &mut record.attrs);
-    if let Some(at) = split_first(header.title, " /").map(|(verb, _)| verb.len()) {
-        record.attrs.insert("url", &header.title[at + 1..]);
-    }
 }
 
 /// `k:v,k:v` without any escaping: a comma ends a value only before what looks like a key.
@@ -76,7 +71,10 @@ fn read_fields(fields: &str, attrs: &mut Attrs) {
 /// Reports the trace in a record, if it is one, and each of its steps.
 pub(super) fn report(record: &Record, event: &Event<'_>, sink: &mut dyn Sink) -> Option<()> {
     let header = header(&record.message)?;
-    let trace_id = record.attrs.get("trace_id")?;
+    let trace_id = &header.prefix["Trace[".len()..header.prefix.len() - 2];
+    let mut attrs = Attrs::from_iter([("trace_id", trace_id)]);
+    read_fields(header.fields, &mut attrs);
+    attrs.extend(split_first(header.title, " /").map(|(verb, _)| ("url", &header.title[verb.len() + 1..])));
     let total = to_micros(event.duration_s?);
     // The record is written as the trace ends. Times are worked out from its start, and placed afterwards.
     let start_ts = event.ts.map(|end| end - total);
@@ -98,7 +96,7 @@ pub(super) fn report(record: &Record, event: &Event<'_>, sink: &mut dyn Sink) ->
     let title = split_first(header.title, " /")
         .or_else(|| split_first(header.title, ": "))
         .map_or(header.title, |(title, _)| title);
-    sink.interval(interval(IntervalKind::Trace, unescape(title), 0, event.duration_s?, record.attrs.clone()));
+    sink.interval(interval(IntervalKind::Trace, unescape(title), 0, event.duration_s?, attrs));
 
     let end_clock = match record.stamp {
         Some(Stamp::Yearless(stamp)) => stamp.time_of_day,

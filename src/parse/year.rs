@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono_tz::Tz;
-use memchr::{memchr_iter, memmem};
+use memchr::memmem;
 
 use crate::model::{Micros, SECOND, YearSource};
 use crate::text::number;
@@ -32,6 +32,13 @@ pub(crate) struct Clock {
 impl Clock {
     /// A clock for the file called `name` that starts with `head`.
     pub(crate) fn new(head: &[u8], name: &str, hints: DateHints) -> Clock {
+        let washed;
+        let head = if memchr::memchr_iter(0xC2, head).any(|at| head.get(at + 1) == Some(&0xA0)) {
+            washed = String::from_utf8_lossy(head).replace('\u{a0}', " ");
+            washed.as_bytes()
+        } else {
+            head
+        };
         let (year, basis) = match hints.year {
             Some(year) => (year, YearSource::Flag),
             None => Survey::of(head).first_year(head, name, hints),
@@ -87,7 +94,7 @@ fn rollover(from_month: u8, to_month: u8) -> i32 {
 
 /// A full time this close to the stamp beside it was written at that moment.
 const SAME_MOMENT: u64 = 600 * SECOND as u64;
-const ENOUGH_VOTES: u32 = 16;
+const ENOUGH_VOTES: u32 = 8;
 
 /// The stamps and full dates in the head of a source. Years count from that of its first stamp.
 #[derive(Default)]
@@ -103,17 +110,29 @@ struct Survey {
 impl Survey {
     fn of(head: &[u8]) -> Survey {
         let mut survey = Survey::default();
-        for colon in memchr_iter(b':', head).filter(|&at| at >= 2 && head.get(at + 3) == Some(&b':')) {
-            let clock = head.get(colon - 2..colon + 6).and_then(|clock| time_of_day(str::from_utf8(clock).ok()?));
-            let Some((time, _)) = clock else { continue };
-            let before = &head[..colon - 2];
-            if let Some(stamp) = yearless_before(before, &head[colon + 6..], time) {
-                survey.see_stamp(stamp);
-            } else if let Some((year, month, day)) = date_before(before).filter(|_| !speaks_of_expiry(before)) {
-                survey.waiting = Yearless::new(month, day, time).map(|date| (year as i32, date));
-                if survey.vote() >= ENOUGH_VOTES {
-                    break;
+        let (mut last_day, mut passed_over) = (None, None);
+        for colon in around_two(head, b':').filter(|&at| at >= 2) {
+            // Most are klog stamps of the day before them, which matter only beside a full date.
+            let day = head.get(colon.wrapping_sub(7)..colon - 2).filter(|_| survey.waiting.is_none());
+            if day.is_some() && day == last_day {
+                passed_over = Some(colon);
+                continue;
+            }
+            match stamp_at(head, colon) {
+                Some(Found::Stamp(stamp)) => {
+                    survey.see_stamp(stamp);
+                    (last_day, passed_over) = (day.filter(|day| day[..4].iter().all(u8::is_ascii_digit)), None);
                 }
+                Some(Found::Date(year, date)) => {
+                    if let Some(Found::Stamp(stamp)) = passed_over.take().and_then(|colon| stamp_at(head, colon)) {
+                        survey.see_stamp(stamp);
+                    }
+                    survey.waiting = Some((year, date));
+                    if survey.vote() >= ENOUGH_VOTES {
+                        break;
+                    }
+                }
+                None => {}
             }
         }
         survey
@@ -158,7 +177,7 @@ impl Survey {
 
     /// Weaker evidence: any `2024-05-16` that falls on a day with stamps, and is not in the file's future.
     fn vote_by_day(&mut self, head: &[u8], modified: Micros) {
-        for at in memmem::find_iter(head, "20") {
+        for at in around_two(head, b'-').chain(around_two(head, b'/')).filter_map(|mark| mark.checked_sub(4)) {
             let Some((year, month, day)) = head.get(at..at + 10).and_then(year_first) else { continue };
             if let Some(years) = self.days.get(&(month as u8, day as u8))
                 && midnight(year, month, day).is_some_and(|date| date - DAY <= modified)
@@ -182,6 +201,38 @@ impl Survey {
             .or_else(|| years.find(|year| dates(*year).flatten().all(|date| date <= limit)))
             .unwrap_or(year_of(limit))
     }
+}
+
+/// Where `mark` stands with another three bytes on, as in `10:00:00` and `2024-03-09`.
+fn around_two(text: &[u8], mark: u8) -> impl Iterator<Item = usize> {
+    const WIDTH: usize = 32;
+    let is_pair = move |at: &usize| text[*at] == mark && text.get(at + 3) == Some(&mark);
+    // Without a branch for each byte, this compiles to a few vector instructions.
+    let may_hold_pair = move |start: &usize| match text[*start..].first_chunk::<{ WIDTH + 3 }>() {
+        Some(chunk) => {
+            (0..WIDTH).fold(0, |any, at| any | u8::from(chunk[at] == mark) & u8::from(chunk[at + 3] == mark)) != 0
+        }
+        None => true,
+    };
+    let starts = (0..text.len()).step_by(WIDTH).filter(may_hold_pair);
+    starts.flat_map(move |start| {
+        memchr::memchr_iter(mark, &text[start..text.len().min(start + WIDTH)]).map(move |at| start + at).filter(is_pair)
+    })
+}
+
+enum Found {
+    Stamp(Yearless),
+    Date(i32, Yearless),
+}
+
+/// What the time of day whose first colon is at `colon` belongs to.
+fn stamp_at(text: &[u8], colon: usize) -> Option<Found> {
+    let (time, _) = time_of_day(str::from_utf8(text.get(colon - 2..colon + 6)?).ok()?)?;
+    let before = &text[..colon - 2];
+    yearless_before(before, &text[colon + 6..], time).map(Found::Stamp).or_else(|| {
+        let (year, month, day) = date_before(before).filter(|_| !speaks_of_expiry(before))?;
+        Some(Found::Date(year as i32, Yearless::new(month, day, time)?))
+    })
 }
 
 /// The stamp of klog (`I0309 `), or of the monitor and the journal (`Mar 09 `), that ends `before` a time of day.
@@ -226,9 +277,9 @@ fn year_first(date: &[u8]) -> Option<(i64, i64, i64)> {
 fn speaks_of_expiry(before: &[u8]) -> bool {
     let words = &before[before.len().saturating_sub(48)..];
     let words = memchr::memrchr(b'\n', words).map_or(words, |at| &words[at..]);
-    ["xpir", "otAfter", "ot after", "ot After", "UTC to ", "alid until", "deadline is"]
-        .iter()
-        .any(|word| memmem::find(words, word.as_bytes()).is_some())
+    const SIGNS: [&str; 7] = ["xpir", "otAfter", "ot after", "ot After", "UTC to ", "alid until", "deadline is"];
+    // A date that opens its line leaves no room for a sign.
+    words.len() > 12 && SIGNS.iter().any(|sign| memmem::find(words, sign.as_bytes()).is_some())
 }
 
 /// openshift-tests puts the start of its suite in file names, as `_20240309-104000`.

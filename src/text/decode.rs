@@ -91,7 +91,7 @@ pub(crate) fn decode_text(bytes: &[u8]) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// Reads any encoding as valid UTF-8.
+/// Reads any encoding as valid UTF-8, with plain spaces for no-break ones.
 pub(crate) struct Decoded<R> {
     input: R,
     encoding: Encoding,
@@ -116,6 +116,9 @@ impl<R: Read> BufRead for Decoded<R> {
             self.undecoded.extend_from_slice(&block[..length]);
             let decoded = self.encoding.decode(&self.undecoded, length == 0, &mut self.text);
             self.undecoded.drain(..decoded);
+            if self.text.contains('\u{a0}') {
+                self.text = self.text.replace('\u{a0}', " ");
+            }
             if length == 0 {
                 break;
             }

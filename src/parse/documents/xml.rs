@@ -18,7 +18,7 @@ pub(super) fn read(input: &mut dyn Read, start: Position, context: &Context<'_>,
     let mut find_monitor_lines = |text: &str, position: Position, sink: &mut dyn Sink| {
         for line in monitor::records_in(text) {
             record.clear();
-            if !(monitor::FORMAT.start)(&line.replace('\u{a0}', " "), &mut record) {
+            if !(monitor::FORMAT.start)(line, &mut record) {
                 continue;
             }
             let ts = record.stamp.and_then(|stamp| clock.resolve(stamp, None));

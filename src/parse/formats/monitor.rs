@@ -26,7 +26,7 @@ pub(in crate::parse) static FORMAT: Format = Format {
 };
 
 /// Finds what may be a header; [`header`] decides.
-pub(in crate::parse) const HEADER_PATTERN: &str = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ 0-3]?[0-9] [0-9:]{8}\.[0-9]{3} +(?:- -?[0-9]+m?s[ \u{a0}]+)?[IWE] ";
+pub(in crate::parse) const HEADER_PATTERN: &str = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ 0-3]?[0-9] [0-9:]{8}\.[0-9]{3} +(?:[-–—] -?[0-9]+m?s +)?[IWE] ";
 
 /// Keys that start the message. `node` and `container` can too, but mean the same on either side.
 const ANNOTATIONS: &str = "alertstate cause code condition config constructed count duration finishedStatus firstTimestamp \
@@ -49,7 +49,8 @@ pub(in crate::parse) fn header(line: &str) -> Option<(Yearless, Extent, Level, &
     let (stamp, rest) = month_first(line)?;
     let (mut word, mut rest) = split_word(skip_blanks(rest.strip_prefix(' ')?));
     let mut extent = Extent::Instant;
-    if word == "-" {
+    // Editors turn the hyphen into a dash.
+    if ["-", "–", "—"].contains(&word) {
         let (duration, after) = split_word(rest);
         // An unfinished span is printed with a negative length.
         extent = if duration.starts_with('-') { Extent::Open } else { Extent::Span(to_micros(go_seconds(duration)?)) };

@@ -105,6 +105,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
     }
 
     pub(super) fn take(&mut self, piece: &Piece<'_>, wrapping: &Wrapping) {
+        let piece = &Piece { text: piece.text.trim_end_matches(' '), ..*piece };
         let text = skip_blanks(piece.text);
         let further = self.as_further_line(piece, wrapping);
         if let Some(line) = further.filter(|line| self.lies_in_value(line)) {

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use chrono_tz::Tz;
 use memchr::{memchr, memchr_iter};
 use regex::Regex;
 
@@ -10,6 +11,7 @@ use crate::model::{Micros, SECOND};
 use crate::parse::formats::{klog, monitor};
 use crate::parse::testing::{STRONG_STARTS, WEAK_STARTS};
 use crate::text::skip_blanks;
+use crate::text::time::{DAY, dated};
 
 /// `I0309 10:00:00.000000`
 const KLOG_STAMP_BYTES: usize = 21;
@@ -151,7 +153,9 @@ impl Cutter {
             let starts_piece = match (piece.1, start) {
                 // A monitor record quotes whole logs, unmarked.
                 (Start::Monitor, Start::Strong) => ends_monitor_list(&line[at..]),
-                (Start::Monitor, Start::Klog(_) | Start::Weak) => false,
+                (Start::Monitor, Start::Klog(_) | Start::Weak) => {
+                    collapsed && is_written_later(&line[piece.0..], &line[at..])
+                }
                 (_, Start::Klog(_))
                     if preceding.ends_with(['"', '\'', '[', '(', '='])
                         || preceding.ends_with("\\n")
@@ -175,6 +179,16 @@ impl Cutter {
         }
         self.cuts.len() > before
     }
+}
+
+/// What a monitor record quotes was written before it, so a log line of a later time is a record of its own.
+fn is_written_later(record: &str, log_line: &str) -> bool {
+    let klog_time = || klog::level_and_stamp(log_line).map(|(_, stamp, _)| stamp.time_of_day);
+    let time = dated(log_line).and_then(|(stamp, _)| stamp.in_zone(Tz::UTC)).or_else(klog_time);
+    let opening = &record[..record.floor_char_boundary(500)];
+    let quotes_a_log = || opening.contains("ContainerExit") || opening.contains("container exited");
+    let delay = time.zip(monitor::header(record)).map(|(time, (own, ..))| (time - own.time_of_day).rem_euclid(DAY));
+    delay.is_some_and(|delay| (SECOND..DAY / 4).contains(&delay)) && !quotes_a_log()
 }
 
 fn ends_monitor_list(text: &str) -> bool {

@@ -39,6 +39,7 @@ fn further_lines() {
             "{I} trays: {\n  one\n}\nFlag --old has been deprecated",
             &["klog: trays: {\n  one\n}", "text: Flag --old has been deprecated"],
         ),
+        ("{E} \"a\" err=<  \n\tb \n > \n", &["klog: \"a\" err=<\n\tb\n >"]),
         ("{I} done\nthat was all", &["klog: done", "text: that was all"]),
         ("    {I} a\n    b\n      c", &["klog: a", "text:     b", "text:       c"]),
         (
@@ -63,6 +64,10 @@ fn lost_newlines() {
             "etcd: 2024-03-09 10:00:00.1 I | a 2024-03-09 10:00:01.1 I | b 2024-03-09 10:00:02.1 I | c 2024-03-09 10:00:03.1 I | d",
             &["text: etcd:", "capnslog: a", "capnslog: b", "capnslog: c", "capnslog: d"],
         ),
+        (
+            "Mar 09 10:00:00.000 E node/a b Mar 09 10:00:01.000 – 2s I node/a c 2024/03/09 10:05:00 d",
+            &["monitor: b", "monitor: c", "go_log: d"],
+        ),
         ("SS•{I} a", &["text: SS•", "klog: a"]),
         (
             "{I} a {E} b 2024/03/09 10:00:03 c {\"level\":\"info\",\"msg\":\"d\"}",
@@ -70,7 +75,7 @@ fn lost_newlines() {
         ),
         ("{I} since 2024/03/09 10:00:00 or so", &["klog: since 2024/03/09 10:00:00 or so"]),
         (
-            "Mar 09 10:00:00.000 E node/a said {I} b Mar 09 10:00:01.000 - 2s I node/a c",
+            "Mar 09 10:00:05.000 E node/a said {I} b Mar 09 10:00:06.000 - 2s I node/a c",
             &["monitor: said {I} b", "monitor: c"],
         ),
         (
@@ -183,4 +188,17 @@ fn one_linked_job_names_the_run() {
     let link = |build: u32| format!("see https://prow.example/view/gs/ci/logs/nightly/{build}\n");
     let job = |text: String| read_named("bug.txt", text.as_bytes()).1.job.and_then(|job| job.build_id);
     assert_eq!((job(link(7).repeat(2)), job(link(7) + &link(8))), (Some("7".into()), None));
+}
+
+#[test]
+fn a_date_gives_the_year_if_it_agrees_with_a_stamp_beside_it() {
+    let later = "I0309 12:00:00.000000 7 oven.go:1]";
+    for (log, year) in [
+        ("{I} a\n{I} b\nLATER at 2021-03-09T12:00:01Z", 2021),
+        ("{I} since 2020-01-01 10:00:00\nLATER a\nLATER b\n2021/03/09\u{a0}12:00:03 c", 2021),
+        ("{I} built on 2021-03-09", 2021),
+        ("{I} the certificate expires 2022-03-09 10:00:01", 2024),
+    ] {
+        assert_eq!(events(&log.replace("LATER", later))[0].ts.map(crate::text::time::year_of), Some(year), "{log}");
+    }
 }

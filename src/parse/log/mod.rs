@@ -131,13 +131,13 @@ impl LineSink for LogReader<'_, '_> {
         let position = line.position(0);
         let thorough = position.line <= FEW_LINES || text.len() > LONG_LINE_BYTES;
         if !thorough && self.unfinished.is_none() && self.assembler.is_at_ease() {
-            match klog::header(text) {
+            match klog::header(text.trim_end_matches(' ')) {
                 Some(header) if !cutter::may_hold_header(header.message) => {
                     self.assembler.take_klog(&header, position);
                     return text.len();
                 }
                 None if self.assembler.goes_on_trace(text) && !cutter::may_hold_header(text) => {
-                    self.assembler.append(text, position);
+                    self.assembler.append(text.trim_end_matches(' '), position);
                     return text.len();
                 }
                 _ => {}

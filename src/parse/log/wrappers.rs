@@ -68,7 +68,7 @@ impl Unwrapper {
             return Some(text);
         }
         self.has_seen_text = true;
-        text = self.ungrep(text, wrapping);
+        text = dated_prefix(text, wrapping).unwrap_or_else(|| self.ungrep(text, wrapping));
         for _ in 0..4 {
             let trimmed = skip_blanks(text);
             let inner = match trimmed.as_bytes().first() {

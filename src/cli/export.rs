@@ -1,6 +1,6 @@
 //! `logquet export`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueHint};
@@ -11,7 +11,9 @@ use crate::render::file::refuse_inside_store;
 use crate::render::message;
 use crate::render::printer::{Printer, Redirection};
 use crate::render::text::grouped;
+use crate::repl::{Running, Session};
 use crate::schema::Table;
+use crate::store::Snapshot;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,8 +41,7 @@ impl Export {
         let session = self.scope.open(&self.paths, Printer::default())?;
         let mut files = Vec::new();
         let mut counts = Vec::new();
-        for table in Table::PUBLIC.map(Table::name) {
-            let mut rows = session.database.query(&format!("SELECT * FROM {table}"), &Params::new())?;
+        for (table, mut rows) in start_reading(&session, &store)? {
             std::fs::create_dir_all(&self.folder)
                 .with_context(|| format!("cannot create {}", self.folder.display()))?;
             let mut file = Redirection::new(&self.folder.join(format!("{table}.parquet")), None, &store)?;
@@ -51,5 +52,18 @@ impl Export {
         files.iter_mut().try_for_each(Redirection::publish)?;
         message::status(&format!("Exported to {}: {}", self.folder.display(), counts.join(", ")));
         Ok(())
+    }
+}
+
+/// Starts a query of every table, all on one snapshot of the store: if a writer commits between them, starts again.
+fn start_reading(session: &Session, store: &Path) -> Result<Vec<(&'static str, Running)>> {
+    let commit = || Snapshot::take(store).ok().flatten().map(|snapshot| snapshot.manifest.commit.clone());
+    let start = |table| Ok((table, session.database.query(&format!("SELECT * FROM {table}"), &Params::new())?));
+    loop {
+        let before = commit();
+        let tables = Table::PUBLIC.map(Table::name).into_iter().map(start).collect::<Result<_>>()?;
+        if commit() == before {
+            return Ok(tables);
+        }
     }
 }

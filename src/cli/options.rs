@@ -13,7 +13,7 @@ use crate::render::message::{self, Usage};
 use crate::render::printer::{Printer, Redirection};
 use crate::render::text::shell_quoted;
 use crate::repl::{Gate, Session, Workspace, parse_parameter};
-use crate::{folders, ingest};
+use crate::{cloud, folders, ingest};
 
 const LEAST_MEMORY: usize = 1 << 20;
 
@@ -170,10 +170,7 @@ impl Scope {
 /// A URL may carry a password or a signature, which no report may repeat.
 fn without_secrets(path: &Path) -> String {
     let text = path.to_string_lossy();
-    match url::Url::parse(&text).ok().filter(url::Url::has_host) {
-        Some(url) => format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPath]),
-        None => text.into_owned(),
-    }
+    if cloud::is_url(path) { cloud::shown(&text) } else { text.into_owned() }
 }
 
 /// What SQL is given, and what becomes of its results.

@@ -12,7 +12,7 @@ const MAIN_COLUMNS: [&str; 7] = ["message", "description", "failure_message", "p
 /// Columns whose end says more than their start.
 const PATH_COLUMNS: [&str; 3] = ["run", "source", "suite"];
 /// The order in which columns give way when there is no room for all. Others follow, from the right.
-const MINOR_COLUMNS: [&str; 20] = [
+const MINOR_COLUMNS: &[&str] = &[
     "byte_offset",
     "ts_inferred",
     "parser_version",
@@ -33,9 +33,16 @@ const MINOR_COLUMNS: [&str; 20] = [
     "namespace",
     "run",
     "component",
+    "failure_location",
+    "suite",
+    "end_ts",
+    "last_ts",
+    "line",
+    "source",
 ];
 /// Text cut shorter than this says nothing.
 const NARROWEST_TEXT: usize = 14;
+const SHORT_TEXT: usize = 20;
 /// The lines that the heading, the notes and the prompt need.
 const MARGIN_LINES: usize = 7;
 
@@ -84,8 +91,7 @@ pub(super) fn fit(names: &[String], rows: &[Vec<Value<'_>>], screen: Screen, sty
 
     let lines = match screen.height.saturating_sub(MARGIN_LINES) / rows.len().max(1) {
         _ if style == Fit::Wrapped => usize::MAX,
-        0..3 => 1,
-        lines => lines,
+        lines => lines.max(1),
     };
     let columns: Vec<_> = numbering.iter().chain(&layout.columns).collect();
     let slots: Vec<_> = columns.iter().map(|column| column.slot()).collect();
@@ -93,7 +99,7 @@ pub(super) fn fit(names: &[String], rows: &[Vec<Value<'_>>], screen: Screen, sty
     let mut text = String::new();
     push_row(&slots, &heading.collect::<Vec<_>>(), screen.palette, &mut text);
     push_rule(&slots, screen.palette, &mut text);
-    let mut is_shortened = has_hidden;
+    let mut is_shortened = has_hidden && !rows.is_empty();
     for row in 0..rows.len() {
         let mut cells: Vec<_> = columns.iter().map(|column| column.cell(row, lines, &mut is_shortened)).collect();
         if is_numbered {
@@ -120,6 +126,10 @@ impl<'a> Column<'a> {
         let texts: Vec<_> = self.values.iter().map(|value| (value, spelling(value))).collect();
         let fraction = texts.iter().map(|(value, text)| fraction_width(value, text)).max().unwrap_or(0);
         self.texts = texts.into_iter().map(|(value, text)| align_point(value, text, fraction)).collect();
+        self.measure();
+    }
+
+    fn measure(&mut self) {
         self.natural = self.texts.iter().map(|text| width(&text.replace('\n', " "))).max().unwrap_or(0);
         self.width = self.wanted();
     }
@@ -127,6 +137,7 @@ impl<'a> Column<'a> {
     fn leave_nulls_blank(&mut self) {
         let absent = self.texts.iter_mut().zip(&self.values).filter(|(_, value)| value.is_absent());
         absent.for_each(|(text, _)| text.clear());
+        self.measure();
     }
 
     fn wanted(&self) -> usize {
@@ -140,8 +151,11 @@ impl<'a> Column<'a> {
 
     fn narrowest(&self, room: usize) -> usize {
         let least = match self.is_main {
+            true if self.name == "name" => (room * 3 / 10).min(60),
             true => (room * 2 / 5).min(60),
             false if self.is_rigid() => self.natural.max(NARROWEST_TEXT),
+            // A name that nearly fits is worth the few columns more.
+            false if self.natural <= SHORT_TEXT => self.natural.max(NARROWEST_TEXT),
             false => NARROWEST_TEXT.max(room / 10),
         };
         self.wanted().min(least)
@@ -154,7 +168,7 @@ impl<'a> Column<'a> {
     fn cell(&self, row: usize, most_lines: usize, is_shortened: &mut bool) -> Cell<'_> {
         let text = &self.texts[row];
         let is_path = PATH_COLUMNS.contains(&self.name.as_str());
-        let lines = if most_lines == 1 || self.is_rigid() {
+        let lines = if most_lines == 1 || self.is_rigid() || (is_path && most_lines != usize::MAX && !self.is_main) {
             let line = if text.contains('\n') { one_line(text).into() } else { Cow::from(text) };
             *is_shortened |= width(&line) > self.width;
             vec![if is_path { cut_start(&line, self.width) } else { cut_end(&line, self.width) }.into_owned().into()]
@@ -203,11 +217,16 @@ impl<'a> Layout<'a> {
 
     fn hide_absent(&mut self) {
         let absent = self.remove(|column| column.values.iter().all(|value| value.is_absent()));
-        self.note("hidden, all NULL", absent.into_iter().map(|column| column.name));
+        self.note("hidden, NULL in every row shown", absent.into_iter().map(|column| column.name));
     }
 
     fn choose_main(&mut self) {
-        let rank = |column: &Column<'_>| MAIN_COLUMNS.iter().rev().position(|name| *name == column.name);
+        // In all the columns of intervals or tests, the name says more than the message.
+        let is_whole_table = self.columns.iter().any(|column| column.name == "ts_inferred" || column.name == "attrs")
+            && self.columns.first().is_some_and(|column| column.name == "run");
+        let rank = |column: &Column<'_>| {
+            (is_whole_table && column.name == "name", MAIN_COLUMNS.iter().rev().position(|name| *name == column.name))
+        };
         let texts = self.columns.iter_mut().filter(|column| !column.is_rigid());
         if let Some(main) = texts.max_by_key(|column| (rank(column), column.natural)) {
             main.is_main = true;
@@ -232,7 +251,7 @@ impl<'a> Layout<'a> {
         let mut hidden = Vec::new();
         while self.is_crowded() && self.columns.len() > 1 {
             let position = |name: &str| self.columns.iter().position(|column| !column.is_main && column.name == name);
-            let minor = MINOR_COLUMNS.into_iter().find_map(position);
+            let minor = MINOR_COLUMNS.iter().copied().find_map(position);
             let last = self.columns.iter().rposition(|column| !column.is_main).unwrap_or(0);
             hidden.push(self.columns.remove(minor.unwrap_or(last)).name);
         }
@@ -248,15 +267,16 @@ impl<'a> Layout<'a> {
         });
         let mut dates: Vec<_> = times.map(|time| time.date_naive()).collect();
         dates.dedup();
-        let date = if let [only] = dates.as_slice() {
-            self.notes.push(format!("times are on {only}"));
-            ""
-        } else {
-            "%Y-%m-%d "
+        let (date, is_precise) = match dates.as_slice() {
+            [only] => {
+                self.notes.push(format!("times are on {only}"));
+                ("", true)
+            }
+            _ => ("%Y-%m-%d ", !self.is_crowded()),
         };
         let is_time = |value: &&Value<'_>| matches!(value, Value::Time(_));
         for column in self.columns.iter_mut().filter(|column| column.values.iter().any(is_time)) {
-            let fraction = if column.texts.iter().any(|text| text.contains('.')) { "%.3f" } else { "" };
+            let fraction = if is_precise && column.texts.iter().any(|text| text.contains('.')) { "%.3f" } else { "" };
             let layout = format!("{date}%H:%M:%S{fraction}");
             column.spell(|value| match value {
                 Value::Time(time) => clock(time, &layout),

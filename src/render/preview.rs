@@ -72,7 +72,7 @@ impl Preview {
         };
         let fitted = fit(names, &batches.iter().flat_map(rows).collect::<Vec<_>>(), self.screen, style);
         message::print(&fitted.text)?;
-        Ok((fitted.notes, fitted.is_shortened))
+        Ok((if batches.is_empty() { Vec::new() } else { fitted.notes }, fitted.is_shortened))
     }
 
     fn footer(&self, shown: usize, seen: usize, has_ended: bool, is_shortened: bool) -> String {

@@ -15,7 +15,7 @@ use super::preview::{Preview, elapsed, footnotes, records};
 use super::screen::Screen;
 use super::text::counted;
 use super::value::rows;
-use super::{Batches, Collected, pager};
+use super::{Batches, Collected, pager, progress};
 
 const BUFFER_BYTES: usize = 1 << 16;
 
@@ -96,6 +96,7 @@ impl Redirection {
 
 impl Printer {
     pub(crate) fn print(&mut self, result: &mut dyn Batches, started: Instant) -> Result<Printed> {
+        progress::await_first_rows(result)?;
         let printed = match (&mut self.redirection, Screen::of_stdout()) {
             (Some(redirection), _) => {
                 let printed = redirection.write(result, self.verbatim)?;

@@ -1,18 +1,20 @@
-//! Work on the store, with a progress bar and a way to stop it.
+//! Long work, with a sign of life and a way to stop it.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, RecvTimeoutError};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::message;
+use super::{Batches, message};
 use crate::ingest::Progress;
 use crate::interrupt::{Listener, POLL};
 
 /// Work that is over sooner shows no bar.
 const QUIET_START: Duration = Duration::from_millis(200);
+const QUIET_QUERY: Duration = Duration::from_secs(1);
+const RUNNING: &str = "running {spinner} {elapsed}; Ctrl-C stops it";
 const KNOWN_SIZE: &str = "reading [{wide_bar}] {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left";
 const UNKNOWN_SIZE: &str = "reading {spinner} {bytes}, {bytes_per_sec}";
 
@@ -50,6 +52,18 @@ fn watch(progress: &Progress, listener: &Listener, finished: &Receiver<()>) {
         }
     }
     bar.inspect(|bar| bar.finish_and_clear());
+}
+
+/// Waits for a result's first rows, and shows on a terminal for how long.
+pub(super) fn await_first_rows(result: &mut dyn Batches) -> Result<()> {
+    if result.is_ready_by(Instant::now() + QUIET_QUERY)? {
+        return Ok(());
+    }
+    let bar = new_bar(RUNNING).with_elapsed(QUIET_QUERY).with_finish(ProgressFinish::AndClear);
+    while !result.is_ready_by(Instant::now() + QUIET_START)? {
+        bar.tick();
+    }
+    Ok(())
 }
 
 fn new_bar(template: &str) -> ProgressBar {

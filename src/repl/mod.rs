@@ -14,6 +14,7 @@ mod session;
 mod words;
 mod workspace;
 
+pub(crate) use database::Running;
 #[cfg(test)]
 pub(crate) use describe::definitions;
 pub(crate) use describe::list_saved_queries;

@@ -72,6 +72,7 @@ impl std::error::Error for GateTripped {}
 
 impl Session {
     pub(crate) fn new(workspace: Workspace, settings: Settings, printer: Printer) -> Result<Session> {
+        let settings = Settings { spill_folder: workspace.scratch_folder().map(PathBuf::from), ..settings };
         let engine = Engine::new(Some(workspace.store()), settings)?;
         Ok(Session {
             database: Rc::new(Database { engine }),

@@ -12,7 +12,7 @@ use crate::render::{message, progress, summary};
 pub(crate) struct Workspace {
     /// The user's store, which no result may be written into even when it is not read.
     pub(super) user_store: PathBuf,
-    /// Holds the temporary store, if there is one.
+    /// Holds the temporary store, if there is one, and what queries spill to disk.
     scratch: Option<Scratch>,
     options: Options,
 }
@@ -20,8 +20,9 @@ pub(crate) struct Workspace {
 impl Workspace {
     /// With paths, reads them into a temporary store.
     pub(crate) fn open(user_store: PathBuf, paths: &[PathBuf], options: Options) -> Result<Workspace> {
-        let scratch = (!paths.is_empty()).then(Scratch::new).transpose()?;
-        let options = Options { temporary: scratch.is_some(), ..options };
+        // A store can be read on a machine that has nowhere to write.
+        let scratch = if paths.is_empty() { Scratch::new().ok() } else { Some(Scratch::new()?) };
+        let options = Options { temporary: !paths.is_empty(), ..options };
         let mut workspace = Workspace { user_store, scratch, options };
         if !paths.is_empty() {
             workspace.read(paths, false)?;
@@ -32,12 +33,19 @@ impl Workspace {
     }
 
     pub(super) fn store(&self) -> PathBuf {
-        self.scratch.as_ref().map_or_else(|| self.user_store.clone(), |scratch| scratch.path().join("store"))
+        match self.scratch_folder() {
+            Some(folder) if self.options.temporary => folder.join("store"),
+            _ => self.user_store.clone(),
+        }
+    }
+
+    pub(super) fn scratch_folder(&self) -> Option<&Path> {
+        self.scratch.as_ref().map(Scratch::path)
     }
 
     /// The store, unless it is a temporary one.
     pub(super) fn lasting_store(&self) -> Option<&Path> {
-        self.scratch.is_none().then_some(&self.user_store)
+        (!self.options.temporary).then_some(&self.user_store)
     }
 
     /// Adds logs, and says what was added.

@@ -117,7 +117,7 @@ fn results_fit_the_screen_and_say_how_to_see_the_rest() {
     let mut shell = Shell::on_log(&sandbox, &klog(300, &"long ".repeat(30)));
     let table = shell.shows("FROM events;", "first 14 of 300 rows");
     assert!(table.lines().all(|line| line.chars().count() <= 80), "{table}");
-    assert!(table.contains("hidden, all NULL: ") && table.contains(".more"), "{table}");
+    assert!(table.contains("hidden, NULL in every row shown: ") && table.contains(".more"), "{table}");
     assert_eq!(shell.shows(".last 7", "── row 7 ──").matches("long").count(), 30);
     shell.shows(".last 15", "the last result showed 14 rows");
     shell.shows(".more", "long 299");

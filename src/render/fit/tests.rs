@@ -38,7 +38,7 @@ fn the_message_gets_the_room_and_what_is_left_out_is_named() {
         ]
     );
     let expected = [
-        "hidden, all NULL: pod",
+        "hidden, NULL in every row shown: pod",
         "times are on 2024-05-16",
         "in every row shown: run=periodic-upgrade/1766",
         "hidden, no room: byte_offset",
@@ -51,7 +51,7 @@ fn the_message_gets_the_room_and_what_is_left_out_is_named() {
 fn a_wide_screen_shows_everything_whole() {
     let Fitted { text, notes, is_shortened } = fitted(&events(2), 400, 50, Fit::Cut);
     assert!(text.contains("2024-05-16 02:41:01.123456") && !text.contains('…') && !is_shortened, "{text}");
-    assert_eq!(notes, ["hidden, all NULL: pod"]);
+    assert_eq!(notes, ["hidden, NULL in every row shown: pod"]);
 }
 
 #[test]

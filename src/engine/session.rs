@@ -4,7 +4,6 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use anyhow::Context;
-use datafusion::config::Dialect;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
@@ -32,7 +31,7 @@ pub(crate) fn build(settings: &Settings) -> Result<SessionState> {
     let mut planners: Vec<Arc<dyn ExprPlanner>> = vec![Arc::new(Operators)];
     planners.extend(SessionStateDefaults::default_expr_planners());
     let mut builder = SessionStateBuilder::new_with_default_features()
-        .with_config(config(memory_limit))
+        .with_config(config(settings, memory_limit))
         .with_runtime_env(runtime.build_arc()?)
         .with_expr_planners(planners)
         .with_type_planner(Arc::new(Casts))
@@ -46,12 +45,11 @@ pub(crate) fn build(settings: &Settings) -> Result<SessionState> {
     Ok(session)
 }
 
-fn config(memory_limit: usize) -> SessionConfig {
+fn config(settings: &Settings, memory_limit: usize) -> SessionConfig {
     // The tables divide themselves into partitions by size alone, and `plan` merges those in order.
     // Dealing rows out to one partition a thread would make results depend on the thread count.
     let mut config = SessionConfig::new().with_target_partitions(1).with_repartition_sorts(false);
     let options = config.options_mut();
-    options.sql_parser.dialect = Dialect::DuckDB;
     options.sql_parser.collect_spans = true;
     options.sql_parser.default_null_ordering = "nulls_last".to_owned();
     options.sql_parser.enable_subquery_sort_elimination = false;
@@ -61,6 +59,9 @@ fn config(memory_limit: usize) -> SessionConfig {
     options.execution.sort_spill_reservation_bytes = (memory_limit / 8).min(32 << 20);
     options.optimizer.enable_join_dynamic_filter_pushdown = false;
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+    // These two share state between the steps of a plan, which then cannot be in different processes.
+    options.optimizer.enable_topk_dynamic_filter_pushdown = settings.cluster.is_none();
+    options.optimizer.enable_physical_uncorrelated_scalar_subquery = settings.cluster.is_none();
     config
 }
 

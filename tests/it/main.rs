@@ -1,5 +1,6 @@
 //! Every test that needs the whole program. They share one binary, since each binary links DataFusion again.
 
+mod cluster;
 mod commands;
 mod docs;
 mod output;

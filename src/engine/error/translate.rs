@@ -26,7 +26,7 @@ const SYNONYMS: [(&str, &str); 10] = [
 
 impl SqlError {
     /// Explains an error that came of planning or running `sql`.
-    pub(in crate::engine) fn explain(error: DataFusionError, sql: &str, session: &SessionState) -> SqlError {
+    pub(crate) fn explain(error: DataFusionError, sql: &str, session: &SessionState) -> SqlError {
         let first = error.iter().next().unwrap_or(&error);
         let mut explained = ours(first).unwrap_or_else(|| translate(first.find_root(), sql, session));
         let marked = || first.diagnostic()?.span.and_then(|span| sql::text::bytes(sql, span.start, span.end));

@@ -1,6 +1,7 @@
 //! The functions that logquet adds to DataFusion's, each with its documentation.
 
 mod aggregates;
+mod choice;
 mod fisher;
 mod json;
 mod pattern;
@@ -41,8 +42,8 @@ static SCALARS: [&Scalar; 17] = [
 const SCALAR_ALIASES: [(&str, &[&str]); 8] = [
     ("array_length", &["list_length"]),
     ("character_length", &["len"]),
+    ("coalesce", &["ifnull"]),
     ("lower", &["lcase"]),
-    ("nvl", &["ifnull"]),
     ("octet_length", &["strlen"]),
     ("regexp_like", &["regexp_matches"]),
     ("string_to_array", &["string_split", "str_split", "split"]),
@@ -64,6 +65,9 @@ pub(super) fn register(session: &mut SessionState) -> Result<()> {
     }
     for aggregate in aggregates::all() {
         session.register_udaf(aggregate.into())?;
+    }
+    for name in choice::NAMES {
+        session.register_udf(ScalarUDF::from(choice::Choice(session.udf(name)?)).into())?;
     }
     for (name, aliases) in SCALAR_ALIASES {
         session.register_udf(ScalarUDF::clone(&*session.udf(name)?).with_aliases(aliases.iter().copied()).into())?;

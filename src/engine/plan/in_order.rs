@@ -73,9 +73,8 @@ async fn produce(input: Plan, partition: usize, context: Arc<TaskContext>, out: 
     let batch_rows = context.session_config().batch_size();
     let mut batches = input.execute(partition, context)?;
     while let Some(batch) = batches.next().await.transpose()? {
-        for start in (0..batch.num_rows()).step_by(batch_rows) {
-            let rows = batch_rows.min(batch.num_rows() - start);
-            if out.send(compact(&batch, start, rows)?).await.is_err() {
+        for piece in compact(batch, batch_rows) {
+            if out.send(piece?).await.is_err() {
                 return Ok(());
             }
         }
@@ -83,8 +82,12 @@ async fn produce(input: Plan, partition: usize, context: Arc<TaskContext>, out: 
     Ok(())
 }
 
-/// Some rows of a batch, holding little more memory than they need: a sort or a join may keep them for long.
-fn compact(batch: &RecordBatch, start: usize, rows: usize) -> Result<RecordBatch> {
+/// The batch in pieces that hold little more memory than they need: a sort or a join may keep them for long.
+pub(crate) fn compact(batch: RecordBatch, rows: usize) -> impl Iterator<Item = Result<RecordBatch>> {
+    (0..batch.num_rows()).step_by(rows).map(move |start| piece(&batch, start, rows.min(batch.num_rows() - start)))
+}
+
+fn piece(batch: &RecordBatch, start: usize, rows: usize) -> Result<RecordBatch> {
     if batch.num_columns() == 0 {
         return Ok(batch.slice(start, rows));
     }

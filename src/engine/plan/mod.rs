@@ -21,6 +21,8 @@ use datafusion::physical_plan::{
 };
 
 use in_order::InOrderExec;
+#[cfg(feature = "cluster")]
+pub(crate) use in_order::compact;
 pub(super) use stop::StopOnDrop;
 use time_join::TimeJoinExec;
 
@@ -58,8 +60,7 @@ pub(crate) fn gather(plan: Plan) -> Result<Plan> {
         {
             return Ok(Transformed::yes(one_partition(step.children()[0].clone())));
         }
-        // Such a join gives its leftover rows to whichever partition ends last.
-        if join_type(&step).is_some_and(ends_with_build_rows) || step.is::<AnalyzeExec>() {
+        if needs_one_partition(&step) || step.is::<AnalyzeExec>() {
             let children = step.children().into_iter().cloned().map(one_partition).collect();
             return with_children(step, children).map(Transformed::yes);
         }
@@ -90,13 +91,15 @@ fn one_partition(plan: Plan) -> Plan {
     if plan.output_partitioning().partition_count() > 1 { Arc::new(CoalescePartitionsExec::new(plan)) } else { plan }
 }
 
-fn with_children(step: Plan, children: Vec<Plan>) -> Result<Plan> {
+pub(crate) fn with_children(step: Plan, children: Vec<Plan>) -> Result<Plan> {
     step.replace_children(children, ReplaceChildrenOptions::new(ChildrenPropertiesMode::Recompute))
 }
 
-fn join_type(step: &Plan) -> Option<JoinType> {
+/// Whether the step is a join that gives its leftover rows to whichever partition ends last.
+pub(crate) fn needs_one_partition(step: &Plan) -> bool {
     let hashed = step.downcast_ref::<HashJoinExec>().map(HashJoinExec::join_type);
-    hashed.or_else(|| step.downcast_ref::<NestedLoopJoinExec>().map(NestedLoopJoinExec::join_type)).copied()
+    let join_type = hashed.or_else(|| step.downcast_ref::<NestedLoopJoinExec>().map(NestedLoopJoinExec::join_type));
+    join_type.copied().is_some_and(ends_with_build_rows)
 }
 
 /// Whether the join has rows to give once it has seen all of its right side.

@@ -1,14 +1,13 @@
 //! The scan as a step of a plan: how it is divided into partitions, and what each one does.
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{BooleanArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::stats::Precision;
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeIterator, TreeNodeRecursion};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -24,38 +23,15 @@ use datafusion::physical_plan::{
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use parquet::arrow::parquet_to_arrow_schema;
-use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use super::filter::{Filter, GroupStatistics, as_input, conform, extract_inputs};
 use super::part::{PartFile, Store};
+use super::request::{Piece, Request};
 use super::row_group::{Input, Layout, RowGroup};
-use crate::schema::Table;
-use crate::store::manifest::Part;
 
-/// The rows of a partition. It has nothing to do with the machine, so that results do not either.
-const PARTITION_ROWS: u64 = if cfg!(test) { 64 } else { 128 << 10 };
-/// Opening a part takes about as long as reading this many rows.
-const PART_COST_ROWS: u64 = PARTITION_ROWS / 32;
 /// The share of rows that a filter is taken to keep, for choosing the smaller side of a join.
 const FILTERED_SHARE: u64 = 5;
-
-/// What to read.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Request {
-    pub(crate) table: Table,
-    pub(super) parts: Vec<Part>,
-    pub(super) outputs: Vec<(String, Input)>,
-    /// No more rows than this are needed.
-    pub(super) limit: Option<usize>,
-}
-
-/// The row groups of a part that start among some of its rows.
-#[derive(Clone, Debug)]
-struct Piece {
-    part: usize,
-    rows: Range<u64>,
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct ScanExec {
@@ -63,12 +39,11 @@ pub(crate) struct ScanExec {
     pub(crate) request: Arc<Request>,
     /// About the columns of the table.
     pub(crate) conditions: Vec<PhysicalExprRef>,
-    table: SchemaRef,
+    pub(crate) table: SchemaRef,
     filters: Arc<[Filter]>,
     pruning: Option<Arc<PruningPredicate>>,
     /// What a row must pass to be among the top rows that a sort has seen so far. About the outputs.
     threshold: Option<PhysicalExprRef>,
-    partitions: Arc<[Vec<Piece>]>,
     layouts: Arc<[OnceCell<Arc<Layout>>]>,
     properties: Arc<PlanProperties>,
 }
@@ -81,24 +56,22 @@ impl ScanExec {
         filters.sort_by_key(|filter| !filter.is_simple(&table));
         let pruning = conjunction_opt(conditions.iter().cloned())
             .and_then(|condition| PruningPredicateBuilder::new().with_file_schema(table.clone()).build(condition));
-        let partitions: Arc<[_]> = divide(&request.parts).into();
         let fields = request.outputs.iter().map(|(name, input)| input.field(&table, name));
         let properties = PlanProperties::new(
             EquivalenceProperties::new(Arc::new(Schema::new(fields.collect::<Vec<_>>()))),
-            Partitioning::UnknownPartitioning(partitions.len()),
+            Partitioning::UnknownPartitioning(request.partitions.len()),
             EmissionType::Incremental,
             Boundedness::Bounded,
         );
         Ok(ScanExec {
             store,
             layouts: request.parts.iter().map(|_| OnceCell::new()).collect(),
-            request: Arc::new(request),
             conditions,
             table,
             filters: filters.into(),
             pruning,
             threshold: None,
-            partitions,
+            request: Arc::new(request),
             properties: Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative)),
         })
     }
@@ -173,37 +146,6 @@ impl ScanExec {
     }
 }
 
-/// Partitions of about equal work, in file order; at least one.
-fn divide(parts: &[Part]) -> Vec<Vec<Piece>> {
-    let mut partitions = vec![Vec::new()];
-    let mut work = 0;
-    for (index, part) in parts.iter().enumerate() {
-        for start in (0..part.rows).step_by(PARTITION_ROWS as usize) {
-            let rows = start..(start + PARTITION_ROWS).min(part.rows);
-            let cost = (rows.end - rows.start).max(PART_COST_ROWS);
-            if work + cost > PARTITION_ROWS {
-                partitions.push(Vec::new());
-                work = 0;
-            }
-            work += cost;
-            partitions.last_mut().expect("there is a partition").push(Piece { part: index, rows });
-        }
-    }
-    partitions
-}
-
-impl Piece {
-    fn row_groups(&self, layout: &Layout) -> Vec<usize> {
-        let mut start = 0;
-        let mut groups = Vec::new();
-        for (index, group) in layout.footer.row_groups().iter().enumerate().filter(|(_, it)| it.num_rows() > 0) {
-            groups.extend(self.rows.contains(&start).then_some(index));
-            start += group.num_rows() as u64;
-        }
-        groups
-    }
-}
-
 impl DisplayAs for ScanExec {
     fn fmt_as(&self, _: DisplayFormatType, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Request { table, parts, outputs, .. } = &*self.request;
@@ -234,13 +176,12 @@ impl ExecutionPlan for ScanExec {
         &self,
         visit: &mut dyn FnMut(&PhysicalExprRef) -> Result<TreeNodeRecursion>,
     ) -> Result<TreeNodeRecursion> {
-        use datafusion::common::tree_node::TreeNodeIterator;
         self.conditions.iter().chain(&self.threshold).apply_until_stop(visit)
     }
 
     fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let scan = Arc::new(self.clone());
-        let pieces = stream::iter(self.partitions.get(partition).cloned().unwrap_or_default());
+        let pieces = stream::iter(self.request.partitions.get(partition).cloned().unwrap_or_default());
         let batches = pieces.then(move |piece| scan.clone().open(piece)).try_flatten();
         let batches = batches.try_filter_map(|batch| std::future::ready(Ok(batch)));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
@@ -250,7 +191,7 @@ impl ExecutionPlan for ScanExec {
     fn statistics_from_inputs(&self, _: &[Arc<Statistics>], args: &StatisticsArgs) -> Result<Arc<Statistics>> {
         let mut rows: u64 = self.request.parts.iter().map(|part| part.rows).sum();
         if args.partition().is_some() {
-            rows = rows.min(PARTITION_ROWS);
+            rows /= self.request.partitions.len() as u64;
         }
         if !self.conditions.is_empty() {
             rows = rows.div_ceil(FILTERED_SHARE);

@@ -6,6 +6,7 @@
 mod exec;
 mod filter;
 mod part;
+mod request;
 mod row_group;
 
 use std::collections::HashSet;
@@ -23,8 +24,9 @@ use datafusion::scalar::ScalarValue;
 
 use crate::schema::Table;
 use crate::store::manifest::{Part, RunId};
-pub(crate) use exec::{Request, ScanExec};
+pub(crate) use exec::ScanExec;
 pub(crate) use part::Store;
+use request::Request;
 use row_group::Input;
 
 #[derive(Debug)]
@@ -91,7 +93,7 @@ impl TableProvider for StoreTable {
         let filters: Vec<Expr> = of_run.chain(filters.iter().cloned()).collect();
         let columns = projection.cloned().unwrap_or_else(|| (0..self.schema.fields().len()).collect());
         let outputs = columns.into_iter().map(|at| (self.schema.field(at).name().clone(), Input::Column(at))).collect();
-        let request = Request { table: self.table, parts: self.parts(session, &filters), outputs, limit };
+        let request = Request::new(self.table, self.parts(session, &filters), outputs, limit);
         let schema = DFSchema::try_from(self.schema.clone())?;
         let filters = filters.into_iter().map(|filter| session.create_physical_expr(filter, &schema));
         Ok(Arc::new(ScanExec::try_new(self.store.clone(), request, filters.collect::<Result<_>>()?)?))

@@ -2,9 +2,11 @@
 
 use std::ops::ControlFlow;
 
+use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    AccessExpr, BinaryOperator, CastKind, DataType, Expr, FunctionArg, FunctionArgExpr, Ident, Interval, ObjectName,
-    Query, Select, Statement, Subscript, TableFactor, Value, Visit, VisitMut, Visitor, VisitorMut,
+    AccessExpr, BinaryOperator, CaseWhen, CastKind, DataType, Expr, Function, FunctionArg, FunctionArgExpr,
+    FunctionArguments, Ident, Interval, ObjectName, Query, Select, Statement, Subscript, TableFactor, Value, Visit,
+    VisitMut, Visitor, VisitorMut,
 };
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
@@ -61,7 +63,7 @@ fn starts_query(before: &[TokenWithSpan]) -> bool {
     use Keyword::*;
     let Some((last, earlier)) = before.split_last() else { return true };
     match (&last.token, keyword(last)) {
-        (Token::LParen, _) => earlier.last().is_none_or(|function| keyword(function) != TRIM),
+        (Token::LParen, _) => true,
         // After the last definition of a WITH clause, whose SELECT is then still to come.
         (Token::RParen, _) => {
             let clauses =
@@ -139,6 +141,7 @@ impl VisitorMut for Habits {
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
         let mended = match &*expr {
             Expr::CompoundIdentifier(parts) => field_by_dots(parts),
+            Expr::Function(call) => if_as_case(call),
             Expr::Interval(interval) => computed_interval(interval),
             _ => None,
         };
@@ -161,6 +164,24 @@ fn field_by_dots(parts: &[Ident]) -> Option<Expr> {
     let index = Expr::value(Value::SingleQuotedString(key.join(".")));
     let access_chain = vec![AccessExpr::Subscript(Subscript::Index { index })];
     (!key.is_empty()).then(|| Expr::CompoundFieldAccess { root: Box::new(root), access_chain })
+}
+
+/// `if(condition, then, else)`, which like `CASE` computes only the value that it gives.
+fn if_as_case(call: &Function) -> Option<Expr> {
+    let FunctionArguments::List(list) = &call.args else { return None };
+    let plain = list.args.iter().map(|argument| match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => Some(value.clone()),
+        _ => None,
+    });
+    let values: Vec<Expr> = (super::table_name(&call.name) == "if").then(|| plain.collect::<Option<_>>())??;
+    let [condition, result, otherwise] = values.try_into().ok()?;
+    Some(Expr::Case {
+        case_token: AttachedToken::empty(),
+        end_token: AttachedToken::empty(),
+        operand: None,
+        conditions: vec![CaseWhen { condition, result }],
+        else_result: Some(Box::new(otherwise)),
+    })
 }
 
 /// DataFusion takes only literals after `INTERVAL`, and no Go durations. A cast or a product takes anything.

@@ -9,7 +9,11 @@ use crate::text::duration::go_seconds;
 
 /// The text in a form that Arrow reads as a timestamp, which it does not without seconds.
 pub(super) fn timestamp(text: &str) -> Option<String> {
-    let text = text.trim();
+    let text = match text.trim() {
+        "infinity" => "9999-12-31",
+        "-infinity" => "0001-01-01",
+        other => other,
+    };
     let with_seconds = || Some(format!("{}:00{}", text.get(..16)?, text.get(16..)?));
     [Some(text.to_owned()), with_seconds()].into_iter().flatten().find(|text| string_to_datetime(&Utc, text).is_ok())
 }

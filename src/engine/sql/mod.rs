@@ -2,6 +2,7 @@
 
 pub(super) mod casts;
 mod copy;
+mod dialect;
 mod habits;
 mod literals;
 pub(super) mod names;
@@ -16,12 +17,12 @@ use datafusion::sql::sqlparser::ast::{
     CreateView, DescribeAlias, Ident, ObjectName, ObjectType, Query, Statement, TableFactor, Visit, Visitor,
     visit_relations,
 };
-use datafusion::sql::sqlparser::dialect::DuckDbDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::{Destination, SqlError};
+use dialect::Grammar;
 pub(super) use literals::duration_seconds;
 pub(super) use names::UniqueNames;
 pub(crate) use text::{is_complete, parameter_names, split_statements};
@@ -56,7 +57,7 @@ pub(super) struct Creation {
 
 pub(super) fn parse(sql: &str) -> Result<Command> {
     let tokens = habits::mend_tokens(text::tokenize(sql)?, sql)?;
-    let mut parser = Parser::new(&DuckDbDialect).with_tokens_with_locations(tokens);
+    let mut parser = Parser::new(&Grammar).with_tokens_with_locations(tokens);
     let is_over = |parser: &mut Parser| {
         while parser.consume_token(&Token::SemiColon) {}
         parser.peek_token_ref().token == Token::EOF
@@ -127,7 +128,7 @@ fn classify(statement: Statement) -> Result<Option<Command>> {
 }
 
 fn parse_query(sql: &str) -> Result<Box<Query>> {
-    Ok(Parser::new(&DuckDbDialect).try_with_sql(sql)?.parse_query()?)
+    Ok(Parser::new(&Grammar).try_with_sql(sql)?.parse_query()?)
 }
 
 fn all_of(table: &ObjectName) -> Result<Box<Query>> {

@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 pub(in crate::engine) use datafusion::common::Location as Position;
-use datafusion::sql::sqlparser::dialect::DuckDbDialect;
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Span, Token, TokenWithSpan, Tokenizer, TokenizerError};
 
+use super::dialect::Grammar;
+
 pub(super) fn tokenize(sql: &str) -> Result<Vec<TokenWithSpan>, ParserError> {
-    Ok(Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location()?)
+    Ok(Tokenizer::new(&Grammar, sql).tokenize_with_location()?)
 }
 
 /// The tokens other than blanks and comments, as far as the text can be read.
@@ -21,7 +22,7 @@ struct Scan {
 impl Scan {
     fn of(sql: &str) -> Scan {
         let mut read = Vec::new();
-        let error = Tokenizer::new(&DuckDbDialect, sql).tokenize_with_location_into_buf(&mut read).err();
+        let error = Tokenizer::new(&Grammar, sql).tokenize_with_location_into_buf(&mut read).err();
         let mut cursor = Cursor::new(sql);
         let mut tokens = Vec::new();
         for TokenWithSpan { token, span } in read {

@@ -20,7 +20,7 @@ const CLASSES: [u8; 256] = {
         classes[byte] = match byte as u8 {
             b'0'..=b'9' | b'-' | b'/' => WORD | SUSPECT,
             b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' | b':' | b'@' | b'%' | b'+' | b'~' | 0x80.. => WORD,
-            b'{' | b'[' | b'"' | b'\n' | b'\t' | b'\r' => SPECIAL,
+            b'{' | b'[' | b'*' | b'"' | b'\n' | b'\t' | b'\r' => SPECIAL,
             _ => 0,
         };
         byte += 1;
@@ -53,6 +53,7 @@ impl Masker<'_> {
             at = match bytes[at] {
                 b'{' => self.brace(at),
                 b'[' => self.bracket(at),
+                b'*' => self.pointer(at),
                 b'"' => self.quote(at),
                 b'\n' | b'\t' | b'\r' => self.blank(at),
                 _ => self.word(at),
@@ -134,6 +135,20 @@ impl Masker<'_> {
         let digits = self.text[close + 2..].bytes().take_while(u8::is_ascii_digit).count();
         let end = if digits > 0 { close + 2 + digits } else { close + 1 };
         self.put(at, end, Mask::Address);
+        end
+    }
+
+    /// A Go type such as `*v1.Pod`. One outage is logged once for each type that is watched.
+    fn pointer(&mut self, at: usize) -> usize {
+        let name = self.text[at + 1..self.word_end(at + 1)].trim_end_matches(['.', ':']);
+        let end = at + 1 + name.len();
+        let is_type = name.split_once('.').is_some_and(|(package, name)| {
+            package.starts_with(|c: char| c.is_ascii_lowercase()) && name.starts_with(|c: char| c.is_ascii_uppercase())
+        });
+        if !is_type || self.text[end..].starts_with('{') {
+            return at + 1;
+        }
+        self.put(at, end, Mask::Type);
         end
     }
 

@@ -12,6 +12,7 @@ pub(super) enum Mask {
     Name,
     Path,
     Url,
+    Type,
 }
 
 impl Mask {
@@ -25,6 +26,7 @@ impl Mask {
             Mask::Name => "<name>",
             Mask::Path => "<path>",
             Mask::Url => "<url>",
+            Mask::Type => "<type>",
         }
     }
 }
@@ -54,6 +56,8 @@ pub(super) fn each_variable(word: &str, found: &mut impl FnMut(Range<usize>, Mas
         if has_port && (matches!(mask, Some(Mask::Address | Mask::Name)) || piece == "localhost") {
             end += 1 + port;
             found(start..end, Mask::Address);
+        } else if let Some((length, mask)) = mask.and_then(|_| keyed_amount(piece)) {
+            found(end - length..end, mask);
         } else if let Some(mask) = mask {
             found(start..end, mask);
         } else if let Some(time) = word.get(end + 1..).filter(|rest| is_time(rest)) {
@@ -61,6 +65,14 @@ pub(super) fn each_variable(word: &str, found: &mut impl FnMut(Range<usize>, Mas
         }
         start = end + 1;
     }
+}
+
+/// The length and mask of the value in a monitor's `code/137`.
+fn keyed_amount(piece: &str) -> Option<(usize, Mask)> {
+    let key = piece.bytes().take_while(u8::is_ascii_alphabetic).count();
+    let value =
+        piece[key..].strip_prefix('/').filter(|value| key > 0 && value.starts_with(|c: char| c.is_ascii_digit()))?;
+    Some((value.len(), numeric(value)?))
 }
 
 fn until(text: &str, stop: u8) -> &str {
@@ -175,11 +187,11 @@ pub(super) fn date_names(text: &str) -> usize {
 fn slashed(piece: &str) -> Option<Mask> {
     let slashes = piece.bytes().filter(|byte| *byte == b'/').count();
     let is_rooted = piece.starts_with('/');
-    let is_of_objects = is_rooted && ["/api/", "/apis/", "/registry/"].iter().any(|root| piece.starts_with(root));
+    let is_path = is_rooted && slashes > 1;
     let is_qualified = || {
         slashes == 1 && !is_rooted && piece.contains('-') && is_lower_case(piece) && !until(piece, b'/').contains('.')
     };
-    let varies = is_of_objects || is_qualified() || is_generated(piece);
+    let varies = is_path || is_qualified() || is_generated(piece);
     varies.then_some(if slashes == 1 && !is_rooted { Mask::Name } else { Mask::Path })
 }
 
@@ -238,15 +250,13 @@ pub(super) fn is_object_name(name: &str, before: &str) -> bool {
     let Some(before) = before.strip_suffix([' ', '=']) else { return false };
     let noun = &before[before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '.').len()..];
     let kind = until(noun, b'.');
-    let is = |singular: &str| {
-        let stem = kind.strip_suffix('s').filter(|stem| stem.len() == singular.len()).unwrap_or(kind);
-        stem.eq_ignore_ascii_case(singular)
-    };
-    OBJECT_KINDS.iter().any(|kind| is(kind))
+    let is_resource = kind.len() > 6 && kind.ends_with('s') && !kind.ends_with("ss") && is_lower_case(kind);
+    let singular = kind.strip_suffix('s').unwrap_or(kind);
+    is_resource || OBJECT_KINDS.iter().any(|known| singular.eq_ignore_ascii_case(known))
 }
 
 /// What comes before the name of something that workloads and tests create by the hundred.
-const OBJECT_KINDS: [&str; 20] = [
+const OBJECT_KINDS: [&str; 19] = [
     "pod",
     "podName",
     "node",
@@ -266,5 +276,4 @@ const OBJECT_KINDS: [&str; 20] = [
     "cronjob",
     "lease",
     "volume",
-    "key",
 ];

@@ -108,7 +108,8 @@ impl Sink for SourceSink<'_, '_> {
 
     fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs) {
         self.count(event);
-        self.events_wait = true;
+        // Merging makes intervals of the spans among them.
+        (self.events_wait, self.intervals_wait) = (true, true);
         self.report(ReportRef::Monitor(event, attrs));
     }
 

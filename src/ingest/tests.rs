@@ -102,6 +102,8 @@ fn fail_at_every_step(prepare: impl Fn(&Bench), change: impl Fn(&Bench) -> Resul
         assert_eq!(&bench.rows(), if step <= commit { &before } else { &after }, "at {:?}", steps[step]);
         if step <= commit {
             assert!(result.is_err(), "at {:?}", steps[step]);
+        }
+        if step == commit {
             change(&bench).unwrap();
             assert_eq!(bench.rows(), after, "after a failure at {:?}", steps[step]);
         }

@@ -50,7 +50,8 @@ impl Durability {
 
     fn sync(self, path: &Path, action: impl FnOnce() -> io::Result<()>) -> Result<()> {
         match self {
-            Durability::Synced => step("sync", path, action),
+            // Unit tests make hundreds of commits, and only need to know when a sync would be.
+            Durability::Synced => step("sync", path, || if cfg!(test) { Ok(()) } else { action() }),
             Durability::Temporary => Ok(()),
         }
     }

@@ -10,7 +10,6 @@ use super::layout::Layout;
 use super::lock::{WriterLock, join_readers};
 use super::manifest::{Manifest, Part};
 use super::transaction::Durability;
-use crate::schema::Table;
 
 /// The store as of one commit. Its parts stay readable for as long as it lives, whatever writers do.
 #[derive(Debug)]
@@ -29,7 +28,7 @@ impl Snapshot {
         let Some(mut manifest) = layout.read_manifest()? else {
             layout.refuse_strangers()?;
             // During a first commit there are parts too, but then also a journal, or by now a manifest.
-            let has_parts = layout.parquet_files()?.iter().any(|&(table, _)| Table::PUBLIC.contains(&table));
+            let has_parts = !layout.parquet_files()?.is_empty();
             let is_lost = has_parts && !layout.journal().exists() && !layout.manifest().exists();
             return if is_lost { Err(layout.lost_manifest()) } else { Ok(None) };
         };

@@ -89,6 +89,10 @@ fn revise(
             record.rows.reports == counts.get(source).map_or(0, |rows| rows.reports)
         };
         let needs_merging = unmerged.contains(run) && ledger.sources.iter().all(has_reports);
+        if unmerged.contains(run) && !needs_merging {
+            repairs
+                .push(format!("the run '{run}' may lack tests, steps and monitor records until it is ingested again"));
+        }
         Revision { name: run.to_owned(), ledger, needs_merging }
     };
     Ok(runs.iter().map(revision).collect())

@@ -160,6 +160,11 @@ impl Visit<'_> {
                     Change::Different => return Err(run.refusal(member.name)),
                 }
             }
+            Content::Note { status, note }
+                if (status, Some(&note)) == (stored.facts.status, stored.facts.note.as_ref()) =>
+            {
+                status.is_damaged().then_some(note)
+            }
             Content::Bytes(_) | Content::Note { .. } => return Ok(false),
         };
         if let Some(trouble) = trouble {

@@ -3,7 +3,9 @@
 mod cluster;
 mod commands;
 mod docs;
+mod ingest;
 mod output;
 mod sandbox;
 mod shell;
 mod signals;
+mod store;

@@ -2,7 +2,7 @@
 
 /// Shorter runs compress better as part of the packed values around them.
 const MIN_RUN: usize = 32;
-const DELTA_BLOCK: usize = 256;
+const DELTA_BLOCK: usize = 128;
 const DELTA_MINIBLOCK: usize = 32;
 
 fn write_varint(mut value: u64, out: &mut Vec<u8>) {
@@ -111,7 +111,8 @@ pub(super) fn write_deltas(values: &[i64], out: &mut Vec<u8>) {
         out.resize(widths_at + DELTA_BLOCK / DELTA_MINIBLOCK, 0);
         for (index, miniblock) in deltas.chunks_exact(DELTA_MINIBLOCK).enumerate() {
             let excesses = miniblock.iter().map(|delta| delta.wrapping_sub(least) as u64);
-            let width = bit_width(excesses.clone().fold(0, |bits, excess| bits | excess));
+            // zstd takes back more than the padding costs, since it codes whole bytes.
+            let width = bit_width(excesses.clone().fold(0, |bits, excess| bits | excess)).next_multiple_of(8);
             if width > 0 {
                 out[widths_at + index] = width as u8;
                 pack(excesses, width, out);

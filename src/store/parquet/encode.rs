@@ -24,7 +24,9 @@ use super::dictionary::Dictionary;
 use super::rows::Rows;
 use crate::schema::Table;
 
-const ZSTD_LEVEL: i32 = 1;
+/// Higher levels cost much and gain little on text.
+const TEXT_LEVEL: i32 = 2;
+const NUMBER_LEVEL: i32 = 3;
 
 pub(crate) fn parquet_schema(table: Table) -> &'static SchemaDescriptor {
     static SCHEMAS: LazyLock<[SchemaDescriptor; Table::ALL.len()]> = LazyLock::new(|| {
@@ -57,18 +59,54 @@ impl EncodedGroup {
 
 /// What a thread keeps from one row group to the next.
 struct Scratch {
-    compressor: Compressor<'static>,
+    text_compressor: Compressor<'static>,
+    number_compressor: Compressor<'static>,
     dictionary: Dictionary,
-    /// The data page being made.
+    /// The pages being made.
+    dictionary_page: Vec<u8>,
     page: Vec<u8>,
 }
 
 impl Scratch {
     fn new() -> Result<Scratch> {
-        let mut compressor = Compressor::new(ZSTD_LEVEL)?;
-        // With it, every reader of Parquet notices a damaged page.
-        compressor.include_checksum(true)?;
-        Ok(Scratch { compressor, dictionary: Dictionary::default(), page: Vec::new() })
+        let compressor = |level| -> Result<_> {
+            let mut compressor = Compressor::new(level)?;
+            // With it, every reader of Parquet notices a damaged page.
+            compressor.include_checksum(true)?;
+            Ok(compressor)
+        };
+        Ok(Scratch {
+            text_compressor: compressor(TEXT_LEVEL)?,
+            number_compressor: compressor(NUMBER_LEVEL)?,
+            dictionary: Dictionary::default(),
+            dictionary_page: Vec::new(),
+            page: Vec::new(),
+        })
+    }
+
+    fn take_pages(&mut self, encoding: Encoding, values: usize) -> Result<Vec<CompressedPage>> {
+        let mut pages = Vec::with_capacity(2);
+        if encoding == Encoding::RLE_DICTIONARY {
+            let compressed = Page::DictionaryPage {
+                buf: self.text_compressor.compress(&self.dictionary_page)?.into(),
+                num_values: self.dictionary.len() as u32,
+                encoding: Encoding::PLAIN,
+                is_sorted: false,
+            };
+            pages.push(CompressedPage::new(compressed, self.dictionary_page.len()));
+        }
+        let compressed = Page::DataPage {
+            buf: self.number_compressor.compress(&self.page)?.into(),
+            num_values: values as u32,
+            encoding,
+            def_level_encoding: Encoding::RLE,
+            rep_level_encoding: Encoding::RLE,
+            statistics: None,
+        };
+        pages.push(CompressedPage::new(compressed, self.page.len()));
+        self.dictionary_page.clear();
+        self.page.clear();
+        Ok(pages)
     }
 }
 
@@ -84,7 +122,7 @@ pub(crate) fn encode(rows: &mut Rows) -> Result<EncodedGroup> {
         chunks: Vec::new(),
         runs: Vec::new(),
     };
-    rows.columns.iter_mut().try_for_each(|column| encoder.column(column))?;
+    rows.columns.iter().try_for_each(|column| encoder.column(column))?;
     let group = EncodedGroup { pages: encoder.pages.into_inner()?.into(), chunks: encoder.chunks, runs: encoder.runs };
     rows.clear();
     SCRATCH.set(Some(scratch));
@@ -120,7 +158,7 @@ impl GroupEncoder<'_> {
         self.schema.column(self.chunks.len())
     }
 
-    fn column(&mut self, column: &mut Column) -> Result<()> {
+    fn column(&mut self, column: &Column) -> Result<()> {
         use parquet::data_type::{BoolType, DoubleType, Int64Type};
         match column {
             Column::Text(texts) => {
@@ -134,19 +172,19 @@ impl GroupEncoder<'_> {
                     write_deltas(&scalars.values, &mut self.scratch.page);
                     Encoding::DELTA_BINARY_PACKED
                 });
-                self.chunk(None, encoding, counts, counts.statistics::<Int64Type>(bounds))
+                self.chunk(encoding, counts, counts.statistics::<Int64Type>(bounds))
             }
             Column::Double(scalars) => {
                 let counts = self.flat_levels(scalars.presence.iter())?;
                 self.scratch.page.extend(scalars.values.iter().flat_map(|value| value.to_le_bytes()));
-                self.chunk(None, Encoding::PLAIN, counts, counts.statistics::<DoubleType>(None))
+                self.chunk(Encoding::PLAIN, counts, counts.statistics::<DoubleType>(None))
             }
             Column::Boolean(scalars) => {
                 let counts = self.flat_levels(scalars.presence.iter())?;
                 pack(scalars.values.iter().map(|&value| value.into()), 1, &mut self.scratch.page);
-                self.chunk(None, Encoding::PLAIN, counts, counts.statistics::<BoolType>(None))
+                self.chunk(Encoding::PLAIN, counts, counts.statistics::<BoolType>(None))
             }
-            Column::Map(maps) => [&mut maps.keys, &mut maps.values].into_iter().try_for_each(|texts| {
+            Column::Map(maps) => [&maps.keys, &maps.values].into_iter().try_for_each(|texts| {
                 let counts = self.map_levels(&maps.sizes);
                 self.texts(texts, counts)
             }),
@@ -202,50 +240,26 @@ impl GroupEncoder<'_> {
         page[length_at].copy_from_slice(&length.to_le_bytes());
     }
 
-    fn texts(&mut self, texts: &mut Texts, counts: Counts) -> Result<()> {
+    fn texts(&mut self, texts: &Texts, counts: Counts) -> Result<()> {
         use parquet::data_type::ByteArrayType;
         if counts.nulls == counts.values {
-            return self.chunk(None, Encoding::PLAIN, counts, counts.statistics::<ByteArrayType>(None));
+            return self.chunk(Encoding::PLAIN, counts, counts.statistics::<ByteArrayType>(None));
         }
-        let Scratch { dictionary, page, .. } = &mut *self.scratch;
+        let Scratch { dictionary, dictionary_page, page, .. } = &mut *self.scratch;
         dictionary.build(texts);
-        dictionary.write_indices(texts, page);
+        dictionary.write(texts, dictionary_page, page);
         // Every table begins with `run`.
         if self.chunks.is_empty() {
             self.runs = dictionary.texts(texts).map(|run| String::from_utf8_lossy(run).into_owned()).collect();
         }
         let owned = |text: &[u8]| ByteArray::from(text.to_vec());
         let bounds = dictionary.bounds(texts).map(|(least, greatest)| (owned(least), owned(greatest)));
-        let dictionary_page = (texts.plain.as_slice(), dictionary.len());
-        self.chunk(Some(dictionary_page), Encoding::RLE_DICTIONARY, counts, counts.statistics::<ByteArrayType>(bounds))
+        self.chunk(Encoding::RLE_DICTIONARY, counts, counts.statistics::<ByteArrayType>(bounds))
     }
 
-    /// Writes the dictionary page, given with its number of entries, and the data page that has been made.
-    fn chunk(
-        &mut self,
-        dictionary: Option<(&[u8], usize)>,
-        encoding: Encoding,
-        counts: Counts,
-        statistics: Statistics,
-    ) -> Result<()> {
-        let Scratch { compressor, page, .. } = &mut *self.scratch;
-        let mut pages = Vec::with_capacity(2);
-        if let Some((plain, entries)) = dictionary {
-            let (buf, num_values) = (compressor.compress(plain)?.into(), entries as u32);
-            let compressed = Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false };
-            pages.push(CompressedPage::new(compressed, plain.len()));
-        }
-        let compressed = Page::DataPage {
-            buf: compressor.compress(page)?.into(),
-            num_values: counts.values as u32,
-            encoding,
-            def_level_encoding: Encoding::RLE,
-            rep_level_encoding: Encoding::RLE,
-            statistics: None,
-        };
-        pages.push(CompressedPage::new(compressed, page.len()));
-        page.clear();
-
+    /// Writes the pages that have been made.
+    fn chunk(&mut self, encoding: Encoding, counts: Counts, statistics: Statistics) -> Result<()> {
+        let pages = self.scratch.take_pages(encoding, counts.values)?;
         let kinds: Vec<_> = pages
             .iter()
             .map(|page| PageEncodingStats { page_type: page.page_type(), encoding: page.encoding(), count: 1 })
@@ -259,13 +273,13 @@ impl GroupEncoder<'_> {
         }
         let bytes = self.pages.bytes_written() as i64 - start;
         let metadata = ColumnChunkMetaData::builder(self.leaf())
-            .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
+            .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_encodings(kinds.iter().map(|kind| kind.encoding).chain([Encoding::RLE]).collect())
             .set_page_encoding_stats(kinds)
             .set_total_compressed_size(bytes)
             .set_total_uncompressed_size(uncompressed)
             .set_num_values(counts.values as i64)
-            .set_dictionary_page_offset(dictionary.map(|_| start))
+            .set_dictionary_page_offset((data_offset > start).then_some(start))
             .set_data_page_offset(data_offset)
             .set_statistics(statistics)
             .build()?;

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_null_array};
 use arrow::datatypes::{DataType, Float64Type, Int64Type, TimestampMicrosecondType};
 use parquet::arrow::ProjectionMask;
@@ -30,7 +31,7 @@ pub(crate) struct PartReader {
 
 impl PartReader {
     pub(crate) fn open(file: File, table: Table) -> Result<PartReader> {
-        let metadata = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
+        let metadata = guarded(|| Ok(ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?))?;
         Ok(PartReader { table, file, metadata })
     }
 
@@ -79,15 +80,18 @@ impl PartReader {
 
     fn read(&self, group: usize, columns: ProjectionMask) -> Result<RecordBatch> {
         let rows = usize::try_from(self.metadata.metadata().row_group(group).num_rows())?;
-        let batch = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.try_clone()?, self.metadata.clone())
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.try_clone()?, self.metadata.clone())
             .with_row_groups(vec![group])
             .with_projection(columns)
-            .with_batch_size(rows.max(1))
-            .build()?
-            .next()
-            .transpose()?;
+            .with_batch_size(rows.max(1));
+        let batch = guarded(|| Ok(builder.build()?.next().transpose()?))?;
         batch.filter(|batch| batch.num_rows() == rows).context("a row group lacks rows")
     }
+}
+
+/// The decoder trusts its input in places, and a repair gives it damaged files.
+fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| bail!("it cannot be decoded"))
 }
 
 impl Row<'_> {

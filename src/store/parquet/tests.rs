@@ -92,7 +92,7 @@ proptest! {
 
 #[test]
 fn lengths_around_every_block_size_come_back() {
-    for count in [1, 2, 7, 8, 9, 31, 32, 33, 34, 255, 256, 257, 258, 513] {
+    for count in [1, 2, 7, 8, 9, 31, 32, 33, 34, 127, 128, 129, 130, 257] {
         let sample = |line: i64| Sample { name: line.to_string(), line: line * line, ..Sample::default() };
         check(&(0..count).map(sample).collect::<Vec<_>>());
     }

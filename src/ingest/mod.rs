@@ -30,7 +30,7 @@ pub(crate) use api::{Options, Progress, Summary, Verdict};
 pub(crate) use repair::verify;
 
 use crate::schema::Table;
-use crate::source::{self, Selection};
+use crate::source::{self, Memo, Selection};
 use crate::store::{Crew, Durability, Keep, Patience, StagedPart, Transaction};
 use plan::{Job, RunPlan};
 use read::Harvest;
@@ -49,6 +49,7 @@ fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Pro
         include: options.include.clone(),
         exclude: options.exclude.clone(),
         store_to_skip: Some(store.to_owned()),
+        memo_folder: (!options.temporary).then(|| store.join("private/listings")),
     };
     let found = source::discover(paths, &selection, &progress.cancelled)?;
     let mut summary = Summary { sources_excluded: found.excluded, warnings: found.warnings, ..Summary::default() };
@@ -67,6 +68,7 @@ fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Pro
     summary.unchanged_runs = unchanged.into_iter().map(|run| run.name).collect();
     summary.rows = Table::PUBLIC.map(|table| (table.name(), 0)).to_vec();
     if changed.is_empty() && !transaction.is_new() {
+        found.memos.iter().for_each(Memo::write);
         return Ok(summary);
     }
 
@@ -80,6 +82,7 @@ fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Pro
     transaction.add(parts);
     transaction.compact(job.crew)?;
     transaction.commit()?;
+    found.memos.iter().for_each(Memo::write);
     Ok(summary)
 }
 

@@ -99,7 +99,10 @@ pub(super) fn plan<'a>(found: &'a [Run], transaction: &Transaction, job: &Job<'_
             (None, Some(other)) => Err(name_taken(&run.name, other.origin.as_deref())),
             (None, None) => Ok(run.name.as_str()),
         },
-        Origin::Named | Origin::Job | Origin::Stream => Ok(run.name.as_str()),
+        Origin::Job { place } if !stored.contains_key(&run.name) => {
+            Ok(by_origin.get(place.as_str()).copied().unwrap_or(&run.name))
+        }
+        Origin::Named | Origin::Job { .. } | Origin::Stream => Ok(run.name.as_str()),
     };
     let names = found.iter().map(stored_name).collect::<Result<Vec<_>>>()?;
     let mut distinct = BTreeSet::new();

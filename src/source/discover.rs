@@ -37,7 +37,7 @@ pub(crate) fn discover(paths: &[PathBuf], selection: &Selection, cancelled: &Ato
     let mut found = Found::default();
     let mut places = BTreeSet::new();
     let mut roots = Vec::new();
-    for (surveyed, Found { excluded, warnings, .. }) in surveys {
+    for (surveyed, Found { excluded, warnings, memos, .. }) in surveys {
         let Root { given, place, kind, .. } = &surveyed.root;
         if *kind != Kind::Stream && !places.insert(place.clone()) {
             let has_query = place.starts_with("http");
@@ -49,6 +49,7 @@ pub(crate) fn discover(paths: &[PathBuf], selection: &Selection, cancelled: &Ato
         }
         found.excluded += excluded;
         found.warnings.extend(warnings);
+        found.memos.extend(memos);
         roots.push(surveyed);
     }
     found.runs = match &selection.run_name {
@@ -150,7 +151,7 @@ fn candidate(root: &Root, tree: &Tree, job: Option<&str>, inputs: Vec<Input>) ->
         _ => given.clone(),
     };
     let origin = match root.kind {
-        _ if is_stated => Origin::Job,
+        _ if is_stated => Origin::Job { place: place.clone() },
         Kind::Stream => Origin::Stream,
         Kind::File | Kind::Folder => Origin::Place(place.clone()),
     };
@@ -183,7 +184,7 @@ fn settle(candidates: Vec<Candidate>, warnings: &mut Vec<String>) -> Result<Vec<
             continue;
         }
         if let Some(rival) = indexes.get(&candidate.run.name).map(|&index: &usize| &mut kept[index]) {
-            if (&rival.run.origin, &candidate.run.origin) == (&Origin::Job, &Origin::Job) {
+            if let (Origin::Job { .. }, Origin::Job { .. }) = (&rival.run.origin, &candidate.run.origin) {
                 let worth = |run: &Run| (run.facts.result.is_some(), run.inputs.len());
                 if worth(&candidate.run) > worth(&rival.run) {
                     std::mem::swap(rival, &mut candidate);

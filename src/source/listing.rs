@@ -22,6 +22,7 @@ pub(super) struct Listing {
     /// The blob itself, if it is an archive, and the archives in it.
     pub(super) archives: Vec<String>,
     pub(super) stretches: Vec<Stretch>,
+    pub(super) is_damaged: bool,
 }
 
 /// Members of an archive that follow each other and share a folder.
@@ -65,7 +66,8 @@ impl Visitor for Listing {
         Ok(())
     }
 
-    fn archive(&mut self, file: File<'_>, _: u64, _: Option<String>) -> Result<()> {
+    fn archive(&mut self, file: File<'_>, _: u64, damage: Option<String>) -> Result<()> {
+        self.is_damaged |= damage.is_some();
         if self.stretches.last().is_none_or(|stretch| names::inside(&stretch.folder, file.path).is_none()) {
             self.reach(file);
         }

@@ -7,6 +7,7 @@ mod folder;
 mod job;
 mod layout;
 mod listing;
+mod memo;
 mod names;
 mod root;
 mod tree;
@@ -18,6 +19,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub(crate) use self::discover::discover;
+pub(crate) use self::memo::Memo;
 pub(crate) use self::visit::Input;
 use crate::model::{Micros, RunFacts, SourceStatus, Subject};
 
@@ -30,6 +32,8 @@ pub(crate) struct Selection {
     pub(crate) exclude: Vec<String>,
     /// A folder never to look into. It need not exist yet.
     pub(crate) store_to_skip: Option<PathBuf>,
+    /// Where [`Found::memos`] go, and later discoveries find them.
+    pub(crate) memo_folder: Option<PathBuf>,
 }
 
 /// Where reading reports its progress, and learns that it should stop.
@@ -49,6 +53,7 @@ pub(crate) struct Found {
     pub(crate) excluded: u64,
     /// One sentence each, for what belongs to no source: a job's metadata that makes no sense, say.
     pub(crate) warnings: Vec<String>,
+    pub(crate) memos: Vec<Memo>,
 }
 
 pub(crate) struct Run {
@@ -66,7 +71,8 @@ pub(crate) enum Origin {
     /// The user named it: the name alone identifies the run, wherever its files lie.
     Named,
     /// A Prow job whose metadata states its job and build: the name alone identifies the run, wherever its copy lies.
-    Job,
+    /// The place finds the run if it was stored before that metadata was written.
+    Job { place: String },
     /// A canonical path, or a URL without secrets. The same place is the same run, whatever it is called this time;
     /// another place under a taken name needs `--run-name`.
     Place(String),

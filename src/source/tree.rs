@@ -1,6 +1,7 @@
 //! What is known of the folders below one given path: which are jobs, and what dates they have.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use super::blob::Blob;
 use super::filter::Filter;
 use super::job::{self, Marker};
 use super::listing::{Listing, Stretch, in_parallel};
+use super::memo::{self, Memo};
 use super::root::{Kind, Root};
 use super::{Found, Selection, names};
 use crate::model::{Micros, RunFacts};
@@ -31,6 +33,9 @@ pub(super) struct Tree {
 /// A blob that the globs let through, and where its members lie if it is an archive that was listed.
 pub(super) type Selected = (Blob, Vec<Stretch>);
 
+/// By the index of their blob.
+type Listings = BTreeMap<usize, Listing>;
+
 impl Tree {
     /// Takes the blobs out of `root`.
     pub(super) fn survey(
@@ -43,7 +48,8 @@ impl Tree {
         let mut tree = Tree { base: root.place.clone(), filter, ..Tree::default() };
         tree.dates.extend(root.date.map(|date| (String::new(), date)));
         let mut blobs = std::mem::take(&mut root.blobs);
-        let mut listings = tree.list(&mut blobs, cancelled)?;
+        let (mut listings, memos) = tree.list(&mut blobs, selection.memo_folder.as_deref(), cancelled)?;
+        found.memos.extend(memos.into_iter().flatten());
         if root.kind != Kind::Folder && !listings.values().any(Listing::is_archive) {
             let (folder, name) = names::split(&root.place);
             (tree.base, blobs[0].path) = (folder.into(), name.into());
@@ -62,8 +68,13 @@ impl Tree {
         Ok((tree, selected))
     }
 
-    /// Looks into the metadata, and into whatever may be an archive that holds jobs. The keys are indexes of `blobs`.
-    fn list(&mut self, blobs: &mut [Blob], cancelled: &AtomicBool) -> Result<BTreeMap<usize, Listing>> {
+    /// Looks into the metadata, and into whatever may be an archive that holds jobs.
+    fn list(
+        &mut self,
+        blobs: &mut [Blob],
+        memo_folder: Option<&Path>,
+        cancelled: &AtomicBool,
+    ) -> Result<(Listings, Vec<Option<Memo>>)> {
         for blob in blobs.iter().filter(|blob| Marker::of(&blob.path).is_some_and(Marker::marks_a_job)) {
             self.jobs.entry(names::split(&blob.path).0.into()).or_default();
         }
@@ -83,16 +94,25 @@ impl Tree {
         let wanted: Vec<_> = blobs.iter_mut().enumerate().filter(|(_, blob)| needs_listing(blob)).collect();
         let is_remote = wanted.iter().any(|(_, blob)| blob.is_remote());
         let keeps = wanted.iter().filter(|(_, blob)| Marker::of(&blob.path).is_none()).count() <= MAX_KEPT_DOWNLOADS;
-        let listings = in_parallel(wanted, is_remote, |(index, blob)| {
-            if keeps && has_archive_name(&names::join(&self.base, &blob.path)) {
+        let listed = in_parallel(wanted, is_remote, |(index, blob)| {
+            let place = names::join(&self.base, &blob.path);
+            let memo_key = memo_folder.zip(blob.signature).filter(|_| Marker::of(&blob.path).is_none());
+            if let Some(listing) = memo_key.and_then(|(folder, signature)| memo::recall(folder, &place, signature)) {
+                return Ok(((index, listing), None));
+            }
+            let was_remote = blob.is_remote();
+            if keeps && has_archive_name(&place) {
                 blob.download(cancelled)?;
             }
-            Ok((index, Listing::of(blob, cancelled)?))
+            let listing = Listing::of(blob, cancelled)?;
+            let memo_key = memo_key.filter(|_| (was_remote || listing.is_archive()) && !listing.is_damaged);
+            let memo = memo_key.and_then(|(folder, signature)| Memo::new(folder, &place, signature, &listing));
+            Ok(((index, listing), memo))
         })?;
-        Ok(listings.into_iter().collect())
+        Ok(listed.into_iter().unzip())
     }
 
-    fn learn(&mut self, root: &Root, listings: &BTreeMap<usize, Listing>, warnings: &mut Vec<String>) {
+    fn learn(&mut self, root: &Root, listings: &Listings, warnings: &mut Vec<String>) {
         self.archives = listings.values().flat_map(|listing| listing.archives.clone()).collect();
         let mut folders: BTreeMap<&String, Vec<_>> = BTreeMap::new();
         for (folder, marker, facts) in listings.values().flat_map(|listing| &listing.markers) {

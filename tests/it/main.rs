@@ -1,6 +1,8 @@
 //! Every test that needs the whole program. They share one binary, since each binary links DataFusion again.
 
 mod cluster;
+#[cfg(feature = "cloud")]
+mod cloud;
 mod commands;
 mod docs;
 mod ingest;
@@ -9,3 +11,4 @@ mod sandbox;
 mod shell;
 mod signals;
 mod store;
+mod sources;

@@ -152,12 +152,12 @@ impl<R: Read> Read for Packed<'_, R> {
         };
         let size = stream.offset() - start;
         let ahead = stream.peek(28)?;
-        if ahead.is_empty() {
+        if ahead.len() < 16 && DESCRIPTOR.starts_with(&ahead[..ahead.len().min(DESCRIPTOR.len())]) {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        if ahead.len() >= 16 && ahead.starts_with(DESCRIPTOR) && little_endian(&ahead[8..12]) == size & 0xFFFF_FFFF {
+        if ahead.starts_with(DESCRIPTOR) && little_endian(&ahead[8..12]) == size & 0xFFFF_FFFF {
             // Go and Java widen the sizes of a large member without announcing it, so the next record has to tell.
-            let is_wide = is_zip64 || size >> 32 > 0 || (ahead.len() >= 28 && !ahead[16..].starts_with(b"PK"));
+            let is_wide = is_zip64 || size >> 32 > 0 || (ahead.len() >= 18 && !ahead[16..].starts_with(b"PK"));
             *checksum = Some(little_endian(&ahead[4..8]) as u32);
             return read_bytes(stream, if is_wide { 24 } else { 16 }).map(|_| 0);
         }

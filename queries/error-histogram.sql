@@ -18,9 +18,12 @@ WITH problems AS (
     WHERE last_s - first_s <= 40 * round_s OR round_s = 31536000
     GROUP BY run, first_s, last_s
 ), bins AS (
-    SELECT run, width_s, unnest(generate_series(first_s / width_s, last_s / width_s)) AS bin FROM scales
+    SELECT run, width_s, unnest(generate_series(first_s // width_s, last_s // width_s)) AS bin
+    FROM scales
+    WHERE CASE WHEN last_s - first_s < 1000000 * width_s THEN true
+               ELSE error('that makes over a million bars for ' || run || '; choose a longer time for every') END
 ), counts AS (
-    SELECT p.run, at_s / width_s AS bin,
+    SELECT p.run, at_s // width_s AS bin,
            count(*) FILTER (WHERE level <> 'warning') AS errors,
            count(*) FILTER (WHERE level = 'warning') AS warnings
     FROM problems p JOIN scales s ON s.run = p.run

@@ -1,5 +1,6 @@
 -- API server traces, slowest first, each with its slowest step.
 --
+-- $streams = true: Whether to list watches, and pods' logs and terminals, which are meant to last.
 -- $limit = NULL: The most rows to return; all by default.
 WITH slowest_steps AS (
     -- A step has the position of its trace. Trace ids are random, and can repeat.
@@ -13,5 +14,7 @@ SELECT t.duration_s, t.name, s.name AS slowest_step, s.duration_s AS step_s, t.s
 FROM intervals t
 LEFT JOIN slowest_steps s ON s.run = t.run AND s.source = t.source AND s.byte_offset = t.byte_offset
 WHERE t.kind = 'trace'
+  AND ($streams OR NOT regexp_like(concat(t.attrs['verb'], ' ', t.attrs['url']),
+                                   '^(WATCH|CONNECT) |/pods/[^/]+/(log|exec|attach|portforward)$'))
 ORDER BY t.duration_s DESC NULLS LAST, t.run, t.source, t.byte_offset
 LIMIT $limit

@@ -47,8 +47,6 @@ pub(crate) struct SavedQuery {
     pub(crate) name: String,
     /// The first line of the header.
     pub(crate) summary: String,
-    /// The rest of the header, less the parameters.
-    pub(crate) description: String,
     /// The whole file, header included, so that an error's line number is the file's.
     pub(crate) sql: String,
     pub(crate) parameters: Vec<Parameter>,
@@ -87,15 +85,8 @@ impl SavedQuery {
                 parameters.push(Parameter { name, description: String::new(), default: Fallback::Required });
             }
         }
-        let prose = prose.join("\n");
-        let (summary, description) = prose.trim().split_once('\n').unwrap_or((prose.trim(), ""));
-        Ok(Self {
-            name: name.to_owned(),
-            summary: summary.to_owned(),
-            description: description.trim().to_owned(),
-            sql: sql.to_owned(),
-            parameters,
-        })
+        let summary = prose.into_iter().find(|line| !line.is_empty()).unwrap_or_default().to_owned();
+        Ok(Self { name: name.to_owned(), summary, sql: sql.to_owned(), parameters })
     }
 
     /// The values to run with: those given, and the defaults of the rest.
@@ -258,7 +249,7 @@ mod tests {
         let sql =
             "-- Spans.\n--\n-- Of one\n-- kind.\n--\n-- $n = 3: How\n--   many.\nSELECT $kind, '$no' LIMIT $n -- $nor";
         let query = SavedQuery::parse("spans", sql).unwrap();
-        assert_eq!((query.summary.as_str(), query.description.as_str()), ("Spans.", "Of one\nkind."));
+        assert_eq!(query.summary, "Spans.");
         assert_eq!(query.parameters[0].description, "How many.");
         let bound = query.bind(&params(&[("kind", Some("pod"))])).unwrap();
         assert_eq!(bound, params(&[("kind", Some("pod")), ("n", Some("3"))]));

@@ -6,15 +6,17 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::ask::Asker;
-use super::logs::{self, Pattern, Tally};
-use super::outline::{Entry, Section, Tone};
+use super::logs::Pattern;
+use super::outline::{Dig, Entry, Section, Tone};
 use super::run::Run;
-use super::text::{Lasting, Time, counted};
+use super::text::{Lasting, Time};
+use super::{during, secrets};
+use crate::render::text::counted;
 
-const MOST_TESTS: usize = 200;
 /// Each costs a pass over the run's records.
 const MOST_EXPLAINED: usize = 10;
-const MOST_PATTERNS_DURING: usize = 4;
+/// A step's message ends with the end of its log, which is where the reason is.
+const LINES_OF_A_STEP: usize = 12;
 
 /// The first failed attempt of each failure, those that fail the job first.
 const FAILURES: &str = "
@@ -25,29 +27,22 @@ const FAILURES: &str = "
     ORDER BY s.lifecycle IS NOT DISTINCT FROM 'informing', s.outcome, s.failure_message IS NULL, t.start_ts,
              s.suite, s.classname, s.name";
 
-const SPANS_DURING: &str = "
-    SELECT kind, bool_or(level IN ('error', 'fatal')) IS TRUE AS bad, bool_or(level = 'warning') IS TRUE AS warning,
-           concat_ws(' ', name, coalesce(state, reason)) AS label, count(*) AS count, sum(duration_s) AS seconds
-    FROM saved
-    WHERE test = $test AND attempt = {attempt}
-      AND (kind IN ('disruption', 'operator', 'node', 'alert', 'trace')
-           OR kind IN ('pod', 'monitor') AND level IN ('warning', 'error', 'fatal'))
-    GROUP BY kind, 4
-    ORDER BY bad DESC, warning DESC, seconds DESC NULLS FIRST, label";
-
-const PATTERNS_DURING: &str = "
-    SELECT count(*) AS records, level, log_pattern(message) AS pattern, min(message) AS example
-    FROM saved
-    WHERE test = $test AND attempt = {attempt} AND kind = 'event'
-    GROUP BY 2, 3
-    ORDER BY level = 'warning', records DESC, pattern, level";
+const UNFINISHED: &str = "
+    SELECT name, min(start_ts) AS start_ts, bool_or(ts_inferred) AS ts_inferred
+    FROM test_outcomes JOIN test_results USING (run, suite, classname, name)
+    WHERE outcome = 'incomplete'
+    GROUP BY suite, classname, name
+    ORDER BY 2, 1";
 
 #[derive(Debug, Deserialize)]
 struct Step {
     step: Option<String>,
     phase: Option<String>,
     start_ts: Option<Time>,
+    end_ts: Option<Time>,
+    ts_inferred: bool,
     duration_s: Option<f64>,
+    message: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash, Deserialize)]
@@ -82,12 +77,10 @@ struct Record {
 }
 
 #[derive(Debug, Deserialize)]
-struct Overlap {
-    kind: String,
-    bad: bool,
-    warning: bool,
-    #[serde(flatten)]
-    tally: Tally,
+struct Unfinished {
+    name: String,
+    start_ts: Option<Time>,
+    ts_inferred: bool,
 }
 
 /// Runs, flakes and failures of every test that ever failed, this run included.
@@ -124,42 +117,29 @@ pub(super) async fn steps(ask: &Asker<'_>, run: &Run) -> Result<Section> {
         text: step.step.clone().unwrap_or_else(|| "(a step with no name)".to_owned()),
         remark: remark([
             step.phase.as_ref().map(|phase| format!("phase {phase}")),
-            period(run, step.start_ts, false, step.duration_s),
+            period(run, step.start_ts, step.ts_inferred, step.duration_s),
         ]),
+        quote: step.message.as_deref().filter(|message| message.trim().contains('\n')).map(ending),
+        from_the_end: true,
+        span: step.start_ts.zip(step.end_ts),
         ..Entry::default()
     };
-    Ok(Section {
-        title: if steps.len() == 1 { "Failed step" } else { "Failed steps" }.to_owned(),
-        entries: steps.iter().take(MOST_TESTS).map(entry).collect(),
-        total: steps.len(),
-        on_screen: 3,
-        aside: false,
-        dig: run.dig("failed-steps"),
-    })
+    let title = if steps.len() == 1 { "Failed step" } else { "Failed steps" };
+    Ok(Section::of(title, &steps, entry, 3, run.dig("failed-steps")))
 }
 
 /// The failed tests, and the flaky ones.
 pub(super) async fn tests(ask: &Asker<'_>, run: &Run, history: &History, new: &[Pattern]) -> Result<[Section; 2]> {
     let failures: Vec<Failure> = ask.over("failed-tests", &[], FAILURES).await?;
     let (flaky, failed): (Vec<_>, Vec<_>) = failures.iter().partition(|failure| failure.outcome == "flaky");
-    let section = |title: &str, failures: &[&Failure], on_screen, query| Section {
-        title: title.to_owned(),
-        entries: failures.iter().take(MOST_TESTS).map(|failure| failure.entry(run, history)).collect(),
-        total: failures.len(),
-        on_screen,
-        aside: false,
-        dig: run.dig(query),
-    };
-    let mut first = section("Failed tests", &failed, 4, "failed-tests");
+    let entry = |failure: &&Failure| failure.entry(run, history);
+    let mut first = Section::of("Failed tests", &failed, entry, 4, run.dig("failed-tests"));
     let timed = first.entries.iter_mut().zip(&failed).filter(|(_, failure)| failure.start_ts.is_some());
     for (entry, failure) in timed.take(MOST_EXPLAINED) {
-        entry.during = failure.during(ask, run, new).await?;
+        entry.during = during::test(ask, run, &failure.id.name, failure.attempt.unwrap_or(1), new).await?;
     }
-    let mut second = section("Flaky tests: failed, but also passed", &flaky, 2, "failed-tests");
-    if run.other_runs > 0 {
-        second.dig = super::outline::Dig::new("flaky-tests");
-    }
-    Ok([first, second])
+    let dig = Dig::saved(if run.other_runs > 0 { "flaky-tests" } else { "failed-tests" });
+    Ok([first, Section::of("Flaky tests: failed, but also passed", &flaky, entry, 2, dig)])
 }
 
 impl Failure {
@@ -175,53 +155,42 @@ impl Failure {
                 period(run, self.start_ts, self.ts_inferred, self.duration_s),
                 history.elsewhere(self),
                 self.failure_location.as_deref().map(|place| place.rsplit('/').next().unwrap_or(place).to_owned()),
-                self.ts_inferred.then(|| "~ marks an inferred time".to_owned()),
             ]),
-            during: Vec::new(),
             span: self.start_ts.zip(self.end_ts),
             dig: self.start_ts.map(|_| run.dig("during-test").with("test", telling_part(&self.id.name))),
+            ..Entry::default()
         }
-    }
-
-    async fn during(&self, ask: &Asker<'_>, run: &Run, new: &[Pattern]) -> Result<Vec<Entry>> {
-        let given = [("test", self.id.name.as_str()), ("status", "failed")];
-        let of_attempt = |select: &str| select.replace("{attempt}", &self.attempt.unwrap_or(1).to_string());
-        let overlaps: Vec<Overlap> = ask.over("during-test", &given, &of_attempt(SPANS_DURING)).await?;
-        let mut entries = Vec::new();
-        for kind in ["disruption", "operator", "node", "alert", "pod", "monitor", "trace"] {
-            let of_kind: Vec<&Overlap> = overlaps.iter().filter(|overlap| overlap.kind == kind).collect();
-            let tone = match of_kind.first() {
-                None => continue,
-                Some(worst) if worst.bad => Tone::Bad,
-                Some(worst) if worst.warning => Tone::Warning,
-                Some(_) => Tone::Plain,
-            };
-            let text = logs::list(of_kind.iter().map(|overlap| &overlap.tally));
-            entries.push(Entry { tag: kind.to_owned(), tone, text, ..Entry::default() });
-        }
-
-        let mut patterns: Vec<Pattern> = ask.over("during-test", &given, &of_attempt(PATTERNS_DURING)).await?;
-        let is_new = |pattern: &Pattern| new.iter().any(|other| other.pattern == pattern.pattern);
-        patterns.sort_by_cached_key(|pattern| !is_new(pattern));
-        for pattern in patterns.iter().take(MOST_PATTERNS_DURING) {
-            let entry = pattern.entry(run);
-            let level = pattern.level.as_deref().unwrap_or_default();
-            let tag = if is_new(pattern) { format!("new {level}") } else { level.to_owned() };
-            entries.push(Entry { text: format!("{} {}", entry.tag, entry.text), tag, ..entry });
-        }
-        if entries.is_empty() {
-            let text = "no warning, error or change in the cluster was logged".to_owned();
-            entries.push(Entry { tag: "nothing".to_owned(), text, ..Entry::default() });
-        }
-        Ok(entries)
     }
 }
 
+/// Tests that began and reached no verdict, as when a job is killed for taking too long.
+pub(super) async fn unfinished(ask: &Asker<'_>, run: &Run) -> Result<Section> {
+    let tests: Vec<Unfinished> = ask.sql(UNFINISHED, &[]).await?;
+    let entry = |test: &Unfinished| Entry {
+        tag: "incomplete".to_owned(),
+        tone: Tone::Warning,
+        text: test.name.clone(),
+        remark: remark([period(run, test.start_ts, test.ts_inferred, None)]),
+        ..Entry::default()
+    };
+    let dig = run.within(Dig::sql("FROM test_results WHERE status = 'incomplete'"));
+    Ok(Section::of("Tests that started and reached no verdict", &tests, entry, 3, dig))
+}
+
+fn ending(message: &str) -> String {
+    // Masked whole, since the end of a key does not look like one.
+    let message = secrets::mask(message);
+    let lines: Vec<&str> = message.lines().filter(|line| !line.trim().is_empty()).collect();
+    let cut = lines.len().saturating_sub(LINES_OF_A_STEP);
+    format!("{}{}", if cut > 0 { "…\n" } else { "" }, lines[cut..].join("\n"))
+}
+
 fn period(run: &Run, start: Option<Time>, inferred: bool, seconds: Option<f64>) -> Option<String> {
+    let doubt = if inferred { " (inferred)" } else { "" };
     match (start.map(|start| run.clock(start, inferred)), seconds.map(Lasting)) {
-        (Some(start), Some(lasting)) => Some(format!("{start} for {lasting}")),
-        (Some(start), None) => Some(format!("from {start}")),
-        (None, lasting) => lasting.map(|lasting| format!("took {lasting}, time unknown")),
+        (Some(start), Some(lasting)) => Some(format!("{start}{doubt} for {lasting}")),
+        (Some(start), None) => Some(format!("from {start}{doubt}")),
+        (None, lasting) => lasting.filter(|it| it.0 > 0.0).map(|lasting| format!("took {lasting}")),
     }
 }
 

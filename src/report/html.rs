@@ -10,6 +10,7 @@ const TIMELINE: &str = include_str!("page/timeline.html");
 const STYLE: &str = include_str!("page/style.css");
 const SCRIPT: &str = concat!(include_str!("page/chart.js"), include_str!("page/controls.js"));
 
+const UNFOLDED_BEYOND_A_SCREEN: usize = 3;
 const LONGEST_TEXT: usize = 600;
 const LONGEST_QUOTE: usize = 4000;
 
@@ -104,14 +105,29 @@ fn command(dig: &Dig, command_suffix: &str) -> String {
 }
 
 fn section(section: &Section, command_suffix: &str) -> String {
-    let shown = section.entries.len();
-    let part = if shown < section.total { format!("the first {shown} of {}", section.total) } else { String::new() };
+    let list = |entries: &[Entry]| {
+        let items: String = entries.iter().map(|it| entry(it, command_suffix)).collect();
+        enclose(
+            if section.aside { r#"<ul class="entries brief">"# } else { r#"<ul class="entries">"# },
+            &items,
+            "</ul>",
+        )
+    };
+    let listed = section.entries.len();
+    let (open, folded) = section.entries.split_at(listed.min(section.on_screen + UNFOLDED_BEYOND_A_SCREEN));
+    let rest = match section.total - listed {
+        0 => String::new(),
+        rest => format!(r#"<p class="remark">The command below lists {rest} more.</p>"#),
+    };
     format!(
-        "<section><h2>{} {}</h2>\n<ul class=\"entries{}\">{}</ul>{}</section>\n",
+        "<section><h2>{}</h2>\n{}{}{}</section>\n",
         escape(&section.title),
-        enclose("<small>", &part, "</small>"),
-        if section.aside { " brief" } else { "" },
-        section.entries.iter().map(|it| entry(it, command_suffix)).collect::<String>(),
+        list(open),
+        enclose(
+            &format!("<details><summary>{} more</summary>", section.total - open.len()),
+            &(list(folded) + &rest),
+            "</details>"
+        ),
         command(&section.dig, command_suffix),
     )
 }

@@ -9,8 +9,17 @@ use super::run::Run;
 use super::secrets;
 use super::text::{Lasting, Time};
 
-const MOST_PATTERNS: usize = 25;
 const MOST_IN_A_LIST: usize = 6;
+
+const SUSPECTS: &str = r"
+    SELECT count(*) AS records, log_pattern(message) AS pattern, min(message) AS example,
+           min(ts) AS first_ts, max(ts) AS last_ts, bool_or(ts_inferred) AS ts_inferred
+    FROM events
+    WHERE level IS NULL AND format IN ('text', 'go_log')
+      AND regexp_like(message, '(?i)(^|[\s\[])(error|fatal|failed|failure)([\s:,\]]|$)')
+      AND NOT regexp_like(message, '(?i)(^|\s)(0|no) (error|fail)|fail(ed|ure)[:=]\s*0')
+    GROUP BY 2
+    ORDER BY max(ts) DESC NULLS LAST, max(byte_offset) DESC, pattern";
 
 /// A saved query, the tone of its findings, and the columns and rows of it that make a `Tally`.
 const SYMPTOMS: [(&str, Tone, &str); 7] = [
@@ -60,20 +69,30 @@ pub(super) struct Pattern {
     pub(super) pattern: Option<String>,
     first_ts: Option<Time>,
     last_ts: Option<Time>,
+    ts_inferred: Option<bool>,
     example: Option<String>,
+    format: Option<String>,
 }
 
 impl Pattern {
+    pub(super) fn tone(&self) -> Tone {
+        match self.level.as_deref() {
+            Some("error" | "fatal") => Tone::Bad,
+            Some("warning") => Tone::Warning,
+            _ => Tone::Plain,
+        }
+    }
+
     pub(super) fn entry(&self, run: &Run) -> Entry {
         let example = self.example.as_deref().unwrap_or("(no message)");
         // A pattern may keep pieces of a credential that no longer have its shape.
         let plain = self.records > 1 && secrets::mask(example) == example;
-        let (first, last) = (self.first_ts.map(|ts| run.clock(ts, false)), self.last_ts.map(|ts| run.clock(ts, false)));
+        let clock = |ts: Option<Time>| ts.map(|ts| run.clock(ts, self.ts_inferred == Some(true)));
         Entry {
             tag: format!("{}×", self.records),
-            tone: if self.level.as_deref() == Some("warning") { Tone::Warning } else { Tone::Bad },
+            tone: self.tone(),
             text: self.pattern.as_deref().filter(|_| plain).unwrap_or(example).to_owned(),
-            remark: match (first, last) {
+            remark: match (clock(self.first_ts), clock(self.last_ts)) {
                 (Some(first), Some(last)) if first != last => format!("{first} to {last}"),
                 (first, _) => first.unwrap_or_default(),
             },
@@ -104,25 +123,37 @@ pub(super) fn list<'a>(tallies: impl ExactSizeIterator<Item = &'a Tally>) -> Str
 
 /// Needs every run in sight.
 pub(super) async fn new_patterns(ask: &Asker<'_>, run: &Run) -> Result<Vec<Pattern>> {
-    if run.baseline_runs == 0 { Ok(Vec::new()) } else { ask.saved("new-patterns", &[("run", &run.name)]).await }
+    if run.baseline_runs == 0 {
+        return Ok(Vec::new());
+    }
+    let mut patterns: Vec<Pattern> = ask.saved("new-patterns", &[("run", &run.name)]).await?;
+    // Other sections tell of these already.
+    patterns.sort_by_key(|pattern| matches!(pattern.format.as_deref(), Some("monitor" | "openshift_tests")));
+    Ok(patterns)
 }
 
-/// The patterns that the baseline never logged, else the top errors.
+/// The patterns that the baseline never logged, else the top errors, else the top warnings.
 pub(super) async fn patterns(ask: &Asker<'_>, run: &Run, new: &[Pattern]) -> Result<Section> {
-    let section = |title, patterns: &[Pattern], dig| Section {
-        title,
-        entries: patterns.iter().take(MOST_PATTERNS).map(|pattern| pattern.entry(run)).collect(),
-        total: patterns.len(),
-        on_screen: 5,
-        aside: true,
-        dig,
-    };
-    Ok(if new.is_empty() {
-        section("Top errors".to_owned(), &ask.saved("top-errors", &[]).await?, run.dig("top-errors"))
-    } else {
+    let dig = run.dig("top-errors");
+    Ok(if !new.is_empty() {
         let title = format!("Logged here, and never in {}", run.baseline());
-        section(title, new, Dig::new("new-patterns").with("run", &run.name))
+        section(&title, new, run, Dig::saved("new-patterns").with("run", &run.name))
+    } else if run.summary.errors > 0 {
+        section("Top errors", &ask.saved("top-errors", &[]).await?, run, dig)
+    } else {
+        let warnings = ask.saved("top-errors", &[("warnings", "true")]).await?;
+        section("Top warnings", &warnings, run, dig.with("warnings", "true"))
     })
+}
+
+/// What a build or a script printed about failing. It is a guess by words, for when nothing better is known.
+pub(super) async fn suspects(ask: &Asker<'_>, run: &Run) -> Result<Section> {
+    let dig = run.within(Dig::sql("FROM events WHERE level IS NULL AND message ~* 'error|fatal|fail'"));
+    Ok(section("Lines with no level that speak of failure, the last first", &ask.sql(SUSPECTS, &[]).await?, run, dig))
+}
+
+fn section(title: &str, patterns: &[Pattern], run: &Run, dig: Dig) -> Section {
+    Section::of(title, patterns, |pattern| pattern.entry(run), 5, dig).aside()
 }
 
 /// One entry for each saved query that finds trouble, tagged with its name.
@@ -131,7 +162,8 @@ pub(super) async fn symptoms(ask: &Asker<'_>, run: &Run) -> Result<Section> {
     let mut first = None;
     for (query, tone, select) in SYMPTOMS {
         let select = format!("SELECT {select} ORDER BY 3 DESC NULLS FIRST, 2 DESC, 1");
-        let tallies: Vec<Tally> = ask.over(query, &[], &select).await?;
+        let given = if query == "slow-traces" { &[("streams", "false")][..] } else { &[] };
+        let tallies: Vec<Tally> = ask.over(query, given, &select).await?;
         if !tallies.is_empty() {
             first.get_or_insert(query);
             entries.push(Entry { tag: query.to_owned(), tone, text: list(tallies.iter()), ..Entry::default() });

@@ -1,6 +1,7 @@
 //! One run explained, with the other runs as its baseline: on a terminal, or as a page.
 
 mod ask;
+mod during;
 mod failures;
 mod html;
 mod logs;
@@ -41,7 +42,11 @@ impl Report {
         ask.see(Some(&run.name))?;
         let mut sections = vec![failures::steps(&ask, &run).await?];
         sections.extend(failures::tests(&ask, &run, &history, &new_patterns).await?);
+        sections.push(failures::unfinished(&ask, &run).await?);
         sections.push(logs::patterns(&ask, &run, &new_patterns).await?);
+        if run.lacks_an_explanation() {
+            sections.push(logs::suspects(&ask, &run).await?);
+        }
         sections.push(logs::symptoms(&ask, &run).await?);
         sections.retain(|section| !section.entries.is_empty());
         let timeline = Timeline::load(&ask, &run).await?;

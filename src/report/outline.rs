@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use super::text::{Time, shell_word};
+use super::text::Time;
+use crate::render::text::shell_quoted;
+
+const MOST_ENTRIES: usize = 200;
 
 /// How bad something is. The order is that of the colours in the page's script.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -42,6 +45,17 @@ pub(super) struct Section {
     pub(super) dig: Dig,
 }
 
+impl Section {
+    pub(super) fn of<T>(title: &str, items: &[T], entry: impl Fn(&T) -> Entry, on_screen: usize, dig: Dig) -> Self {
+        let entries = items.iter().take(MOST_ENTRIES).map(entry).collect();
+        Self { title: title.to_owned(), entries, total: items.len(), on_screen, aside: false, dig }
+    }
+
+    pub(super) fn aside(self) -> Self {
+        Self { aside: true, ..self }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Entry {
     /// A word or a count, shown first and in colour.
@@ -50,6 +64,8 @@ pub(super) struct Entry {
     pub(super) text: String,
     /// What the log said of it.
     pub(super) quote: Option<String>,
+    /// Whether it is the quote's last lines that matter, where not all fit.
+    pub(super) from_the_end: bool,
     pub(super) remark: String,
     /// What overlapped it.
     pub(super) during: Vec<Entry>,
@@ -58,33 +74,34 @@ pub(super) struct Entry {
     pub(super) dig: Option<Dig>,
 }
 
-/// The saved query that tells more.
+/// The command that tells more. The paths of the logs go between its two parts.
 #[derive(Debug, Default)]
 pub(super) struct Dig {
-    query: &'static str,
+    query: String,
     options: String,
 }
 
 impl Dig {
-    pub(super) fn new(query: &'static str) -> Self {
-        Self { query, options: String::new() }
+    pub(super) fn saved(name: &str) -> Self {
+        Self { query: format!("saved {name}"), options: String::new() }
     }
 
-    pub(super) fn in_run(mut self, run: Option<&str>) -> Self {
-        match run {
-            Some(run) if run.starts_with('-') => self.options += &format!(" --run={}", shell_word(run)),
-            Some(run) => self.options += &format!(" --run {}", shell_word(run)),
-            None => {}
-        }
+    /// The SQL must hold nothing that a shell reads between double quotes.
+    pub(super) fn sql(sql: &'static str) -> Self {
+        Self { query: format!("query \"{sql}\""), options: String::new() }
+    }
+
+    pub(super) fn in_run(mut self, run: &str) -> Self {
+        self.options += &format!(" --run{}{}", if run.starts_with('-') { '=' } else { ' ' }, shell_quoted(run));
         self
     }
 
     pub(super) fn with(mut self, name: &str, value: &str) -> Self {
-        self.options += &format!(" -p {name}={}", shell_word(value));
+        self.options += &format!(" -p {name}={}", shell_quoted(value));
         self
     }
 
     pub(super) fn command(&self, suffix: &str) -> String {
-        format!("{}{}", format!("logquet saved {} {}", self.query, suffix.trim()).trim_end(), self.options)
+        format!("{}{}", format!("logquet {} {}", self.query, suffix.trim()).trim_end(), self.options)
     }
 }

@@ -5,16 +5,18 @@ use serde::Deserialize;
 
 use super::ask::Asker;
 use super::outline::{Dig, Heading, Tone};
-use super::text::{Lasting, Time, counted};
+use super::text::{Lasting, Time};
+use crate::render::text::counted;
 
 const RUNS: &str = "
     SELECT r.*, f.run IS NOT NULL AS has_failed_tests
-    FROM runs r LEFT JOIN (SELECT DISTINCT run FROM test_outcomes WHERE outcome = 'failed') f ON f.run = r.run";
+    FROM runs r
+    LEFT JOIN (SELECT DISTINCT run FROM test_outcomes
+               WHERE outcome = 'failed' AND run IN (SELECT run FROM runs WHERE result IS NULL)) f ON f.run = r.run";
 
 const DOUBTS: &str = "
     SELECT count(*) FILTER (WHERE status IN ('partial', 'failed')) AS damaged,
-           count(*) FILTER (WHERE year_source = 'mtime') AS guessed_years,
-           (SELECT count(*) FROM test_outcomes WHERE outcome = 'incomplete') AS incomplete
+           count(*) FILTER (WHERE year_source = 'mtime') AS guessed_years
     FROM sources";
 
 #[derive(Clone, Debug, Deserialize)]
@@ -55,7 +57,7 @@ pub(super) struct Summary {
     pub(super) start_ts: Option<Time>,
     pub(super) end_ts: Option<Time>,
     events: u64,
-    errors: u64,
+    pub(super) errors: u64,
     warnings: u64,
     pub(super) tests: u64,
     failed: u64,
@@ -66,7 +68,6 @@ pub(super) struct Summary {
 struct Doubts {
     damaged: u64,
     guessed_years: u64,
-    incomplete: u64,
 }
 
 #[derive(Debug)]
@@ -105,9 +106,19 @@ impl Run {
         self.metadata.start_ts.is_some()
     }
 
+    /// Whether it may have failed, and no failed test says why.
+    pub(super) fn lacks_an_explanation(&self) -> bool {
+        let Summary { tests, failed, errors, .. } = self.summary;
+        failed == 0 && self.metadata.tone() != Tone::Good && (self.metadata.result.is_some() || tests + errors == 0)
+    }
+
     /// A saved query on this run alone.
     pub(super) fn dig(&self, query: &'static str) -> Dig {
-        Dig::new(query).in_run((self.other_runs > 0).then_some(self.name.as_str()))
+        self.within(Dig::saved(query))
+    }
+
+    pub(super) fn within(&self, dig: Dig) -> Dig {
+        if self.other_runs > 0 { dig.in_run(&self.name) } else { dig }
     }
 
     /// A time within the run; `~` marks one that was inferred.
@@ -117,7 +128,7 @@ impl Run {
 
     /// What the runs that this one is compared with are called.
     pub(super) fn baseline(&self) -> String {
-        counted(self.baseline_runs, if self.metadata.job.is_some() { "passing run" } else { "other run" })
+        counted(self.baseline_runs as u64, if self.metadata.job.is_some() { "passing run" } else { "other run" })
     }
 
     pub(super) fn heading(&self) -> Heading {
@@ -163,11 +174,10 @@ impl Run {
         let problems = self.summary.errors + self.summary.warnings;
         let caveats = [
             (self.summary.tests == 0, "No tests were found in these logs.".to_owned()),
-            (doubts.incomplete > 0, format!("{} started and reached no verdict.", counted(doubts.incomplete, "test"))),
             (!has_times, "No times were found, so there is no timeline, and no telling what overlapped.".to_owned()),
-            (problems == 0, "No warnings or errors were logged.".to_owned()),
+            (problems == 0 && self.summary.events > 0, "No record has the level of a warning or an error.".to_owned()),
             (
-                self.baseline_runs == 0,
+                self.baseline_runs == 0 && self.metadata.tone() != Tone::Good,
                 "No baseline: add a passing run of the same job to see which errors are new.".to_owned(),
             ),
             (

@@ -133,8 +133,15 @@ impl Screen<'_> {
             return self.flow(0, DIM, &entry.remark, 1);
         }
         self.flow(indent, BOLD, &text, 3);
-        if let Some(quote) = quote {
-            self.wrapped(indent, PLAIN, quote, 3);
+        match quote {
+            Some(quote) if entry.from_the_end => {
+                let lines: Vec<&str> = quote.lines().collect();
+                for line in &lines[lines.len().saturating_sub(4)..] {
+                    self.wrapped(indent, PLAIN, line, 1);
+                }
+            }
+            Some(quote) => self.wrapped(indent, PLAIN, quote, 3),
+            None => {}
         }
         if !entry.remark.is_empty() {
             self.wrapped(indent, DIM, &entry.remark, 2);

@@ -6,17 +6,11 @@ use chrono::DateTime;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::secrets;
+use crate::render::text::printable;
 
 /// Log text made fit to show: credentials masked, and no character that acts rather than prints.
 pub(super) fn safe(text: &str) -> String {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let printable = |c| match c {
-        '\n' => '\n',
-        '\t' | '\r' => ' ',
-        c if acts(c) => char::REPLACEMENT_CHARACTER,
-        c => c,
-    };
-    secrets::mask(text).chars().map(printable).collect()
+    printable(&secrets::mask(text).replace('\r', "")).into_owned()
 }
 
 /// At most `limit` characters, with an ellipsis for the rest. Mask first: half a token has no shape to know it by.
@@ -70,21 +64,6 @@ impl fmt::Display for Lasting {
     }
 }
 
-pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    match count.try_into().unwrap_or_default() {
-        1 => format!("1 {noun}"),
-        count => format!("{count} {noun}s"),
-    }
-}
-
-pub(super) fn shell_word(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=:@+".contains(c)) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -105,9 +84,7 @@ mod tests {
     }
 
     #[test]
-    fn nothing_in_safe_text_acts() {
-        assert_eq!(safe("a\x1b[2J\tb\u{9b}\u{202e}\nc"), "a\u{fffd}[2J b\u{fffd}\u{fffd}\nc");
+    fn text_is_cut_between_characters() {
         assert_eq!(shorten("größer".to_owned(), 3), "grö…");
-        assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
     }
 }

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::ask::Asker;
 use super::outline::{Dig, Tone};
 use super::run::Run;
-use super::text::{Time, counted, safe, shorten};
+use super::text::{Time, safe, shorten};
+use crate::render::text::counted;
 
 /// Titles, each with the kinds of interval that it shows. The last takes any other kind.
 pub(super) const LANES: [(&str, &[&str]); 10] = [
@@ -57,7 +58,7 @@ const LEFT_OUT: &str = "
     FROM intervals";
 
 const BINS: &str = "
-    SELECT CAST(ts AS BIGINT) / 1000 / CAST($width AS BIGINT) * CAST($width AS BIGINT) AS start,
+    SELECT CAST(ts AS BIGINT) // 1000 // CAST($width AS BIGINT) * CAST($width AS BIGINT) AS start,
            count(*) FILTER (WHERE level <> 'warning') AS errors,
            count(*) FILTER (WHERE level = 'warning') AS warnings
     FROM events
@@ -144,7 +145,7 @@ impl Timeline {
             (left_out.trace_steps, "step", "inside traces"),
         ];
         let omissions = omissions.iter().filter(|(count, ..)| *count > 0);
-        let omissions = omissions.map(|(count, noun, why)| format!("{} {why}", counted(*count, noun))).collect();
+        let omissions = omissions.map(|(count, noun, why)| format!("{} {why}", counted(*count as u64, noun))).collect();
         Ok(Some(Self { view, spans, bins, bin_ms, omissions, dig: run.dig("error-histogram") }))
     }
 

@@ -1,14 +1,17 @@
 //! Every test that needs the whole program. They share one binary, since each binary links DataFusion again.
 
-mod cluster;
 #[cfg(feature = "cloud")]
 mod cloud;
+mod cluster;
 mod commands;
 mod docs;
 mod ingest;
 mod output;
+mod page;
+mod report;
 mod sandbox;
 mod shell;
 mod signals;
-mod store;
+mod slt;
 mod sources;
+mod store;

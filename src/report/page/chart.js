@@ -5,8 +5,15 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const TONES = ["plain", "good", "warning", "bad"];
 const WARNING = TONES.indexOf("warning");
 const SIZE = { axis: 22, row: 14, packedRow: 6, lanePadding: 4, strip: 58, column: 5, thinnest: 2 };
-// A lane with more names than it has rows for gives a row each to the worst, and packs the others.
-const ROWS = { named: 12, worst: 5, packed: 10 };
+// A lane with more names than `all` gives a row each to the `worst`, and shares `packed` rows among the others.
+const ROOM = {
+  usual: { all: 8, worst: 5, packed: 5 },
+  Steps: { all: 1, worst: 0, packed: 5 },
+  Tests: { all: 3, worst: 5, packed: 6 },
+  minor: { all: 3, worst: 0, packed: 4 },
+  expanded: { all: 50, worst: 50, packed: 12 },
+};
+const MINOR_LANES = ["Syncs", "Pods", "Other"];
 
 const spans = data.spans.map(([lane, tone, start, length, inferred, name, state, message, source, line]) => ({
   lane, tone, start, line, inferred: inferred === 1,
@@ -19,7 +26,14 @@ const spans = data.spans.map(([lane, tone, start, length, inferred, name, state,
 
 const canvas = document.getElementById("chart");
 const pen = canvas.getContext("2d");
-const chart = { from: 0, to: data.length, shown: [], lanes: [], stripTop: 0, left: 0, width: 0, selected: null, brush: null };
+const chart = {
+  from: 0, to: data.length, shown: [], lanes: [], expanded: new Set(), stripTop: 0, left: 0, width: 0, selected: null, brush: null,
+  // All the time that has anything in it, which may be more than the job's own.
+  extent: { from: 0, to: data.length },
+};
+for (const time of [...spans.flatMap((span) => [span.start, span.end]), ...data.bins.map(([start]) => start)]) {
+  if (time !== Infinity) chart.extent = { from: Math.min(chart.extent.from, time), to: Math.max(chart.extent.to, time) };
+}
 
 const toX = (time) => chart.left + ((time - chart.from) / (chart.to - chart.from)) * (chart.width - chart.left);
 const toTime = (x) => chart.from + ((x - chart.left) / (chart.width - chart.left)) * (chart.to - chart.from);
@@ -38,11 +52,11 @@ function groupBy(items, key) {
 }
 
 /** Spreads spans, which are in order of start, over a few rows. When all are busy, they overlap. */
-function pack(members) {
+function pack(members, mostRows) {
   const rows = [];
   for (const span of members) {
     let row = rows.find((it) => it.end <= span.start);
-    if (!row && rows.length < ROWS.packed) rows.push((row = { height: SIZE.packedRow, spans: [], end: -Infinity }));
+    if (!row && rows.length < mostRows) rows.push((row = { height: SIZE.packedRow, spans: [], end: -Infinity }));
     row ??= rows.reduce((a, b) => (b.end < a.end ? b : a));
     row.spans.push(span);
     row.end = Math.max(row.end, span.end);
@@ -50,29 +64,47 @@ function pack(members) {
   return rows;
 }
 
-function rowsOf(members, title) {
+/** The names, by their worst tone and then its length. While something is selected, only what overlapped it counts. */
+function rank(names) {
+  const { start, end } = chart.selected ?? { start: -Infinity, end: Infinity };
+  const ranked = [...names].map(([name, members]) => {
+    const relevant = members.filter((span) => overlaps(span, start, end));
+    const tone = relevant.reduce((worst, span) => Math.max(worst, span.tone), -1);
+    const lasted = (span) => (span.tone === tone ? Math.min(span.end, chart.extent.to) - span.start : 0);
+    return { name, tone, length: relevant.reduce((sum, span) => sum + lasted(span), 0), first: relevant.includes(chart.selected) };
+  });
+  return ranked.sort((a, b) => b.first - a.first || b.tone - a.tone || b.length - a.length);
+}
+
+function rowsOf(members, title, room) {
   const names = groupBy(members, (span) => span.name);
-  // Steps follow one another, and of the tests it is the failed ones that need a name.
-  const fits = names.size <= (title === "Steps" || title === "Tests" ? 3 : ROWS.named);
-  const troubled = new Set(members.filter((span) => span.tone >= WARNING).sort((a, b) => b.tone - a.tone).map((span) => span.name));
-  const named = new Set(fits ? names.keys() : title === "Steps" ? [] : [...troubled].slice(0, ROWS.worst));
-  const rows = [...named].map((name) => ({ label: name, height: SIZE.row, spans: names.get(name) }));
-  const packed = pack(members.filter((span) => !named.has(span.name)));
+  const worthy = (it) => it.tone >= WARNING || room === ROOM.expanded || (chart.selected && it.tone >= 0 && title !== "Tests");
+  const named = new Set(names.size <= room.all ? names.keys() : rank(names).filter(worthy).slice(0, room.worst).map((it) => it.name));
+  const rows = [...names].filter(([name]) => named.has(name)).map(([name, own]) => ({ label: brief(name), height: SIZE.row, spans: own }));
+  const packed = pack(members.filter((span) => !named.has(span.name)), room.packed);
   if (packed.length === 0) return rows;
   if (packed.length <= 3) for (const row of packed) Object.assign(row, { height: SIZE.row, labelsBars: true });
-  packed[0].label = `${names.size - named.size} ${named.size ? "more" : title.toLowerCase()}`;
+  packed[0].label = `${(names.size - named.size).toLocaleString("en")} ${named.size ? "more" : "names"}`;
   packed[0].summary = true;
   return rows.concat(packed);
 }
 
+/** A test's name without the tags before it, which many tests share. */
+const brief = (name) => name.replace(/^(\s*\[[^\]]*\])+\s*(?=\S)/, "");
+
 function layOut(shown) {
+  const byLane = [...groupBy(shown, (span) => span.lane)].sort(([a], [b]) => a - b);
   let top = SIZE.axis;
   chart.shown = shown;
-  chart.lanes = [...groupBy(shown, (span) => span.lane)].sort(([a], [b]) => a - b).map(([index, members]) => {
-    const lane = { title: data.lanes[index], top, rows: rowsOf(members, data.lanes[index]) };
+  chart.lanes = byLane.map(([index, members]) => {
+    const title = data.lanes[index];
+    const expanded = chart.expanded.has(title);
+    const minor = MINOR_LANES.includes(title) && byLane.length > 4;
+    const rows = rowsOf(members, title, expanded ? ROOM.expanded : minor ? ROOM.minor : (ROOM[title] ?? ROOM.usual));
+    const lane = { title, top, rows, marker: expanded ? "▾" : rows.some((row) => row.summary) ? "▸" : "" };
     top += SIZE.lanePadding;
-    for (const row of lane.rows) [row.top, top] = [top, top + row.height];
-    top += SIZE.lanePadding;
+    for (const row of rows) [row.top, top] = [top, top + row.height];
+    lane.bottom = top += SIZE.lanePadding;
     return lane;
   });
   chart.stripTop = top;
@@ -94,9 +126,11 @@ function stripColumns() {
 
 function write(text, x, y, room, colour, { align = "left", weight = "" } = {}) {
   Object.assign(pen, { font: `${weight} 11px ${chart.font}`, fillStyle: colour, textAlign: align, textBaseline: "middle" });
+  // Names that share a lane tend to share their start, so it is the middle that goes.
   let fitted = text;
-  for (let length = Math.min(text.length, 120); length > 0 && pen.measureText(fitted).width > room; length--) {
-    fitted = `${text.slice(0, length)}…`;
+  for (let kept = text.length, width; kept > 2 && (width = pen.measureText(fitted).width) > room; ) {
+    kept = Math.max(Math.min(kept - 1, Math.floor((kept * room) / width)), 2);
+    fitted = `${text.slice(0, Math.ceil(kept / 2))}…${text.slice(-Math.floor(kept / 2))}`;
   }
   pen.fillText(fitted, x, y);
 }
@@ -139,7 +173,7 @@ function drawRow(row, colours) {
       fill(colours[tone], left, top, right - left, height, doubtful && right - left > 6 ? 0.45 : 1);
       if (doubtful) fill(colours[tone], left, top, SIZE.thinnest, height);
       if (row.labelsBars && right - left > 44) {
-        write(span.name, left + 4, top + height / 2 + 0.5, right - left - 8, span.tone >= WARNING ? colours.card : colours.ink);
+        write(brief(span.name), left + 4, top + height / 2 + 0.5, right - left - 8, span.tone >= WARNING ? colours.card : colours.ink);
       }
     }
   });
@@ -169,7 +203,7 @@ function draw() {
   const height = chart.stripTop + SIZE.strip + 1;
   canvas.style.height = `${height}px`;
   Object.assign(chart, { width: canvas.clientWidth, font: style.fontFamily });
-  chart.left = Math.round(Math.min(340, chart.width * 0.3));
+  chart.left = Math.round(Math.min(380, Math.max(chart.width * 0.3, 170)));
   Object.assign(canvas, { width: chart.width * devicePixelRatio, height: height * devicePixelRatio });
   pen.scale(devicePixelRatio, devicePixelRatio);
 
@@ -181,10 +215,10 @@ function draw() {
     for (const edge of [left, right]) fill(colours.accent, Math.round(edge), SIZE.axis, 1, height, 0.7);
   }
   for (const lane of chart.lanes) {
-    write(lane.title, 0, lane.top + 11, 76, colours.ink, { weight: "600" });
+    write(`${lane.title} ${lane.marker}`, 0, lane.top + 11, 88, colours.ink, { weight: "600" });
     for (const row of lane.rows) {
       const colour = row.summary ? colours.faint : colours.ink;
-      if (row.label) write(row.label, chart.left - 8, row.top + 7, chart.left - 88, colour, { align: "right" });
+      if (row.label) write(row.label, chart.left - 8, row.top + 7, chart.left - 100, colour, { align: "right" });
       drawRow(row, colours);
     }
   }
@@ -192,9 +226,11 @@ function draw() {
   for (const y of [...chart.lanes.map((lane) => lane.top), chart.stripTop, height - 1]) fill(colours.line, 0, y, chart.width, 1);
 }
 
+const rowAt = (y) => chart.lanes.flatMap((lane) => lane.rows).find((row) => y >= row.top && y < row.top + row.height);
+
 /** The spans under a point, the worst and then the shortest first. */
 function spansAt(x, y) {
-  const row = chart.lanes.flatMap((lane) => lane.rows).find((it) => y >= it.top && y < it.top + it.height);
+  const row = rowAt(y);
   const near = row && x >= chart.left ? row.spans.filter((span) => overlaps(span, toTime(x - 3), toTime(x + 2))) : [];
   return near.sort((a, b) => b.tone - a.tone || a.end - a.start - (b.end - b.start));
 }

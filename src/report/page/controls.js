@@ -4,12 +4,7 @@
 const MOST_OVERLAPS = 100;
 const byId = (id) => document.getElementById(id);
 const tooltip = byId("tooltip");
-
-/** All the time that has anything in it, which may be more than the job's own. */
-const extent = { from: 0, to: data.length };
-for (const time of [...spans.flatMap((span) => [span.start, span.end]), ...data.bins.map(([start]) => start)]) {
-  if (time !== Infinity) Object.assign(extent, { from: Math.min(extent.from, time), to: Math.max(extent.to, time) });
-}
+const { extent } = chart;
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -71,9 +66,10 @@ function overlapEntry(span) {
 function select(span) {
   chart.selected = span;
   byId("selection").hidden = !span;
+  layOut(chart.shown);
   if (!span) return;
   const during = spans.filter((other) => other !== span && overlaps(other, span.start, span.end));
-  during.sort((a, b) => b.tone - a.tone || a.start - b.start);
+  during.sort((a, b) => b.tone - a.tone || a.lane - b.lane || a.start - b.start);
   const cut = during.length > MOST_OVERLAPS ? `, the worst ${MOST_OVERLAPS} listed` : "";
   const summary = `${period(span)} · ${counted(during.length, "interval")} overlapped it${cut}`;
   byId("selection-title").replaceChildren(`During ${span.name} `, element("small", "", summary));
@@ -84,6 +80,8 @@ function select(span) {
   show(span.start - margin, end + margin);
 }
 
+const foldingLaneAt = (x, y) => chart.lanes.find((lane) => lane.marker && x < chart.left && y >= lane.top && y < lane.bottom);
+
 /** The lines of the tooltip for a point of the chart. */
 function describe(x, y) {
   if (y >= chart.stripTop && x >= chart.left) {
@@ -93,6 +91,8 @@ function describe(x, y) {
       element("p", "remark", period({ start: column.from, end: column.to })),
     ] : [];
   }
+  const row = x < chart.left ? rowAt(y) : null;
+  if (row?.label && !row.summary) return [element("p", "", row.spans[0].name)];
   const [span, ...others] = spansAt(x, y);
   return span ? [
     element("p", "", span.name),
@@ -105,6 +105,7 @@ function describe(x, y) {
 
 function hover(event) {
   const lines = describe(...pointOf(event));
+  canvas.style.cursor = foldingLaneAt(...pointOf(event)) ? "pointer" : "";
   tooltip.replaceChildren(...lines);
   tooltip.hidden = lines.length === 0;
   const below = event.clientY + 16 + tooltip.offsetHeight < innerHeight;
@@ -123,10 +124,17 @@ function on(target, type, act, options) {
 }
 
 let drag = null;
+let dragEnded = null;
 on(canvas, "pointerdown", (event) => {
   const [x] = pointOf(event);
   if (event.button === 0 && x >= chart.left) drag = { x, time: toTime(x), moves: event.shiftKey, moved: false };
   return false;
+});
+on(canvas, "click", (event) => {
+  const lane = foldingLaneAt(...pointOf(event));
+  if (!lane || event.timeStamp === dragEnded) return false;
+  if (!chart.expanded.delete(lane.title)) chart.expanded.add(lane.title);
+  layOut(chart.shown);
 });
 on(window, "pointermove", (event) => {
   tooltip.hidden = true;
@@ -143,6 +151,7 @@ on(window, "pointerup", (event) => {
   if (!drag) return false;
   if (chart.brush) show(chart.brush.start, chart.brush.end);
   if (!drag.moved) select(spansAt(...pointOf(event))[0] ?? null);
+  dragEnded = event.timeStamp;
   drag = chart.brush = null;
 });
 on(window, "pointercancel", () => (drag = chart.brush = null));
@@ -164,6 +173,7 @@ on(byId("deselect"), "click", () => select(null));
 on(byId("reset"), "click", () => {
   byId("filter").value = "";
   byId("problems").checked = false;
+  chart.expanded.clear();
   filter();
   select(null);
   show(0, data.length);

@@ -19,7 +19,7 @@ pub(crate) use self::download::{Object, list};
 
 #[cfg(not(feature = "cloud"))]
 fn connect(_: &Address) -> Result<Arc<dyn ObjectStore>> {
-    bail!("this build cannot read URLs; install one that can with `cargo install logquet --features cloud`")
+    bail!("this logquet was built without URLs: add `--features cloud` to the `cargo install` that made it")
 }
 
 /// The bucket that an `s3://` or `gs://` URL names, and the prefix in it. Sends no request.

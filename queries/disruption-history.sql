@@ -1,7 +1,7 @@
--- Each run's seconds of disruption, beside what is usual in its job; the worst excess first.
+-- Each run's seconds of disruption, beside what is usual in its job.
 --
--- The median and the 95th percentile are over the job's runs that have monitor data, this one
--- included. A run in which the backend had no outage counts as 0 seconds.
+-- The worst excess comes first. The median and the 95th percentile are over the job's runs that have
+-- monitor data, this one included. A run in which the backend had no outage counts as 0 seconds.
 --
 -- $run = NULL: Only this run, by name or build number; all by default.
 WITH monitored AS (

@@ -13,7 +13,7 @@ WITH attempts AS (
 ), problems AS (
     SELECT * FROM events e
     WHERE level IN ('warning', 'error', 'fatal')
-      AND format <> 'openshift_tests'  -- verdicts, which the tests' own rows give with better times
+      AND format NOT IN ('openshift_tests', 'go_test', 'ginkgo')  -- verdicts, which the tests' own rows give with better times
       -- A monitor span is a record too; list it once, as an interval.
       AND NOT EXISTS (SELECT 1 FROM intervals i
                       WHERE i.run = e.run AND i.source = e.source AND i.byte_offset = e.byte_offset

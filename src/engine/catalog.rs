@@ -104,7 +104,12 @@ impl Catalog {
         Box::pin(async move {
             let wrap = |statement: &Statement| DataFusionStatement::Statement(Box::new(statement.clone()));
             let functions = sql::table_functions(&statement);
-            for table in self.session.resolve_table_references(&wrap(&statement))? {
+            let reading = match &statement {
+                Statement::CreateTable(table) => table.query.clone().map(Statement::Query).map(|query| wrap(&query)),
+                other => Some(wrap(other)),
+            };
+            let tables = reading.map(|reading| self.session.resolve_table_references(&reading)).transpose()?;
+            for table in tables.unwrap_or_default() {
                 if !functions.iter().any(|name| name == table.table()) {
                     self.load(&table).await?;
                 }

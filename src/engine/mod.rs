@@ -14,7 +14,7 @@ mod statement;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -94,10 +94,6 @@ impl Engine {
         self.execute(sql, params).await?.collect().await
     }
 
-    pub(crate) fn set_store(&self, store: Option<PathBuf>) {
-        self.shared.scope().store = store;
-    }
-
     /// Makes the tables show only this run, or all of them.
     pub(crate) fn set_run(&self, run: Option<String>) -> Result<()> {
         if let Some(run) = &run {
@@ -128,11 +124,6 @@ impl Engine {
     /// Every function, by name.
     pub(crate) fn function_docs(&self) -> Vec<FunctionDoc> {
         functions::docs(&self.shared.session)
-    }
-
-    /// Refuses a path at which a result would change the store.
-    pub(crate) fn check_destination(&self, path: &Path) -> Result<()> {
-        Ok(self.shared.scope().check_destination(path)?)
     }
 
     /// A DataFusion session with the functions, and with the tables and views as they are now.

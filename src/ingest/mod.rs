@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 pub(crate) use crate::store::Interrupted;
-pub(crate) use api::{Options, Progress, Summary, Verdict};
+pub(crate) use api::{Options, Progress, Summary};
 pub(crate) use repair::verify;
 
 use crate::schema::Table;

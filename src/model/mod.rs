@@ -116,14 +116,6 @@ impl Subject<'_> {
         self.namespace.is_none() && self.pod.is_none() && self.container.is_none()
     }
 
-    pub(crate) fn borrowed(&self) -> Subject<'_> {
-        Subject {
-            namespace: self.namespace.as_deref().map(Cow::Borrowed),
-            pod: self.pod.as_deref().map(Cow::Borrowed),
-            container: self.container.as_deref().map(Cow::Borrowed),
-        }
-    }
-
     pub(crate) fn owned(&self) -> Subject<'static> {
         Subject { namespace: own(&self.namespace), pod: own(&self.pod), container: own(&self.container) }
     }
@@ -149,6 +141,7 @@ pub(crate) struct Event<'a> {
     pub(crate) message: Text<'a>,
 }
 
+#[cfg(test)]
 impl Event<'_> {
     pub(crate) fn owned(&self) -> Event<'static> {
         Event {

@@ -113,6 +113,8 @@ impl Completions {
                 None => columns(),
             },
             (_, [] | [.., ";"]) => keywords("SELECT FROM WITH EXPLAIN DESCRIBE CREATE DROP COPY SHOW", typed),
+            (_, [.., "select", "*"]) => keywords(KEYWORDS, typed),
+            (_, [.., last]) if ends_a_value(last) => keywords(KEYWORDS, typed),
             _ if typed.is_empty() => columns(),
             // Names are written in lower case, so capitals ask for a keyword.
             _ if typed.starts_with(char::is_uppercase) && !starting(keywords(KEYWORDS, typed), typed).is_empty() => {
@@ -187,6 +189,11 @@ impl Completions {
     fn functions(&self) -> Vec<String> {
         self.database.engine.function_docs().into_iter().map(|function| function.name).collect()
     }
+}
+
+/// After such a token, only a keyword can be completed.
+fn ends_a_value(token: &str) -> bool {
+    !is_keyword(token) && token.ends_with(|last| is_word_character(last) || matches!(last, ')' | ']' | '\'' | '"'))
 }
 
 /// The table that has this name or alias.

@@ -127,22 +127,33 @@ pub(super) async fn new_patterns(ask: &Asker<'_>, run: &Run) -> Result<Vec<Patte
         return Ok(Vec::new());
     }
     let mut patterns: Vec<Pattern> = ask.saved("new-patterns", &[("run", &run.name)]).await?;
+    drop_verdicts(&mut patterns);
     // Other sections tell of these already.
-    patterns.sort_by_key(|pattern| matches!(pattern.format.as_deref(), Some("monitor" | "openshift_tests")));
+    patterns.sort_by_key(|pattern| pattern.format.as_deref() == Some("monitor"));
     Ok(patterns)
+}
+
+/// What a test runner says of a failed test is in the sections on tests.
+fn drop_verdicts(patterns: &mut Vec<Pattern>) {
+    patterns.retain(|pattern| !matches!(pattern.format.as_deref(), Some("openshift_tests" | "go_test" | "ginkgo")));
 }
 
 /// The patterns that the baseline never logged, else the top errors, else the top warnings.
 pub(super) async fn patterns(ask: &Asker<'_>, run: &Run, new: &[Pattern]) -> Result<Section> {
-    let dig = run.dig("top-errors");
-    Ok(if !new.is_empty() {
+    if !new.is_empty() {
         let title = format!("Logged here, and never in {}", run.baseline());
-        section(&title, new, run, Dig::saved("new-patterns").with("run", &run.name))
-    } else if run.summary.errors > 0 {
-        section("Top errors", &ask.saved("top-errors", &[]).await?, run, dig)
+        return Ok(section(&title, new, run, Dig::saved("new-patterns").with("run", &run.name)));
+    }
+    let top = async |warnings| {
+        let mut patterns = ask.saved("top-errors", &[("warnings", warnings)]).await?;
+        drop_verdicts(&mut patterns);
+        anyhow::Ok(patterns)
+    };
+    let (errors, dig) = (top("false").await?, run.dig("top-errors"));
+    Ok(if errors.is_empty() {
+        section("Top warnings", &top("true").await?, run, dig.with("warnings", "true"))
     } else {
-        let warnings = ask.saved("top-errors", &[("warnings", "true")]).await?;
-        section("Top warnings", &warnings, run, dig.with("warnings", "true"))
+        section("Top errors", &errors, run, dig)
     })
 }
 

@@ -120,12 +120,12 @@ fn results_fit_the_screen_and_say_how_to_see_the_rest() {
     assert!(table.contains("hidden, NULL in every row shown: ") && table.contains(".more"), "{table}");
     assert_eq!(shell.shows(".last 7", "── row 7 ──").matches("long").count(), 30);
     shell.shows(".last 15", "the last result showed 14 rows");
-    shell.shows(".more", "long 299");
+    shell.shows(".more", "long  299");
     let around = shell.shows(".context 7 1", "around line 7 of a.log");
     let starts: Vec<_> = around.lines().filter(|line| line.contains("10:00:00")).map(|line| &line[..10]).collect();
     assert_eq!(starts, ["  │    6", "> │    7", "  │    8"]);
     shell.enter("SELECT ts FROM events WHERE line = 100;");
-    shell.shows(".context 1 1", "long 100");
+    shell.shows(".context 1 1", "long  100");
     shell.shows("FROM generate_series(1, 1000000000000);", "first 14 of at least");
     shell.enter("\\x");
     shell.shows("SELECT 5 AS n;", "n │ 5");

@@ -10,7 +10,7 @@ use super::{SqlError, nearest};
 use crate::engine::functions;
 
 /// A pattern, then the message, the help and the subject to make of it. The first that matches is used.
-const REWORDINGS: [[&str; 4]; 15] = [
+const REWORDINGS: [[&str; 4]; 18] = [
     [
         r"Cannot cast string '(?s)(.*)' to value of (.+) type",
         "cannot read '$1' as $2",
@@ -43,6 +43,14 @@ const REWORDINGS: [[&str; 4]; 15] = [
     [r"There isn't a common type to coerce (.*) and (.*) in (\w+) expression", "$3 takes text, not $1 and $2", "", ""],
     [r"non-boolean predicate .* returning (.*)", "a condition must be true or false, not $1", "", ""],
     [r"Aggregate functions are not allowed in the WHERE", "an aggregate cannot be in WHERE", "use HAVING", ""],
+    [r"Substring without for/from", "substr needs a position", "it is called as substr(text, start[, length])", ""],
+    [
+        r"Failed to coerce then \((.*)\) and else \((.*)\) to common",
+        "a CASE cannot give both $1 and $2",
+        "CAST changes a type",
+        "",
+    ],
+    [r"Unsupported JOIN operator", "this kind of join is not supported", "", ""],
     [
         r"(?i)window functions? .*not allowed in .*WHERE|logical expression WindowF",
         "a window function cannot be here",

@@ -95,6 +95,12 @@ fn piece(batch: &RecordBatch, start: usize, rows: usize) -> Result<RecordBatch> 
         true => batch.clone(),
         false => take_record_batch(batch, &UInt32Array::from_iter_values(start as u32..(start + rows) as u32))?,
     };
+    without_slack(batch)
+}
+
+/// Lets go of text that the rows no longer point to.
+pub(super) fn without_slack(batch: RecordBatch) -> Result<RecordBatch> {
+    let rows = batch.num_rows();
     let shrink = |column: &ArrayRef| match column.as_string_view_opt() {
         Some(text) if text.get_buffer_memory_size() > 2 * (text.total_buffer_bytes_used() + 16 * rows) => {
             Arc::new(text.gc())

@@ -3,6 +3,7 @@
 mod in_order;
 mod stop;
 mod time_join;
+mod top_rows;
 
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ use in_order::InOrderExec;
 pub(crate) use in_order::compact;
 pub(super) use stop::StopOnDrop;
 use time_join::TimeJoinExec;
+use top_rows::TopRowsExec;
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;
 
@@ -76,6 +78,8 @@ pub(crate) fn refine_steps(plan: Plan) -> Result<Plan> {
             Arc::new(InOrderExec::new(step.children()[0].clone(), step.properties().clone()))
         } else if let Some(join) = TimeJoinExec::replacing(&step)? {
             Arc::new(join)
+        } else if let Some(top) = TopRowsExec::replacing(&step) {
+            return Ok(Transformed::yes(Arc::new(top)));
         } else {
             return Ok(Transformed::no(step));
         };

@@ -1,6 +1,6 @@
 //! Types and casts as DuckDB has them.
 
-use arrow::datatypes::{DataType, FieldRef};
+use arrow::datatypes::{DataType, FieldRef, TimeUnit};
 use datafusion::common::datatype::DataTypeExt;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{DFSchema, ScalarValue};
@@ -74,6 +74,10 @@ fn rewrite(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
 fn convert(value: &Expr, target: &DataType, schema: &DFSchema) -> Option<Expr> {
     if let Some(text) = text_of(value) {
         return match target {
+            // DataFusion compares a time with text in nanoseconds, which span only these years.
+            DataType::Timestamp(TimeUnit::Nanosecond, _) => {
+                literals::timestamp(text).map(|time| lit(time.as_str().clamp("1678-01-01", "2262-01-01")))
+            }
             DataType::Timestamp(..) => literals::timestamp(text).map(lit),
             span if is_span(span) => Some(lit(ScalarValue::IntervalMonthDayNano(Some(literals::interval(text)?)))),
             _ => None,

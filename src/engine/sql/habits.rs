@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
     AccessExpr, BinaryOperator, CaseWhen, CastKind, DataType, Expr, Function, FunctionArg, FunctionArgExpr,
-    FunctionArguments, Ident, Interval, ObjectName, Query, Select, Statement, Subscript, TableFactor, Value, Visit,
-    VisitMut, Visitor, VisitorMut,
+    FunctionArguments, Ident, Interval, ObjectName, OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr,
+    Statement, Subscript, TableFactor, Value, Visit, VisitMut, Visitor, VisitorMut,
 };
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
@@ -124,6 +124,11 @@ struct Habits;
 impl VisitorMut for Habits {
     type Break = ();
 
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+        order_by_all(query);
+        ControlFlow::Continue(())
+    }
+
     /// `read_parquet('file')` is `'file'`.
     fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<()> {
         if let TableFactor::Table { name, args, .. } = factor
@@ -150,6 +155,30 @@ impl VisitorMut for Habits {
         }
         ControlFlow::Continue(())
     }
+}
+
+/// DataFusion's `ORDER BY ALL` takes only plain columns, and after a `UNION` does nothing.
+fn order_by_all(query: &mut Query) -> Option<()> {
+    let order = query.order_by.as_mut()?;
+    let OrderByKind::All(options) = order.kind else { return None };
+    let is_one_column =
+        |item: &SelectItem| matches!(item, SelectItem::UnnamedExpr(_) | SelectItem::ExprWithAlias { .. });
+    match query.body.as_select().filter(|select| select.projection.iter().all(is_one_column)) {
+        Some(select) => {
+            let place = |place: usize| Expr::value(Value::Number(place.to_string(), false));
+            let keys =
+                (1..=select.projection.len()).map(|at| OrderByExpr { expr: place(at), options, with_fill: None });
+            order.kind = OrderByKind::Expressions(keys.collect());
+        }
+        None => {
+            let mut outer = super::parse_query("SELECT * FROM (SELECT 1)").ok()?;
+            let SetExpr::Select(select) = &mut *outer.body else { return None };
+            let TableFactor::Derived { subquery, .. } = &mut select.from[0].relation else { return None };
+            std::mem::swap(&mut subquery.body, &mut query.body);
+            query.body = outer.body;
+        }
+    }
+    Some(())
 }
 
 /// `attrs.URI` is `attrs['URI']`, where DataFusion would look for `uri`.

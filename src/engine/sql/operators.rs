@@ -1,7 +1,7 @@
 //! Operators as DuckDB has them: `/` keeps the fraction, and spans of time can be scaled and compared.
 
-use arrow::datatypes::DataType;
-use datafusion::common::{DFSchema, ScalarValue};
+use arrow::datatypes::{DataType, IntervalUnit};
+use datafusion::common::DFSchema;
 use datafusion::error::Result;
 use datafusion::functions::core::expr_fn::get_field;
 use datafusion::functions_nested::expr_fn::{array_element, map_extract};
@@ -63,7 +63,9 @@ fn binary(RawBinaryExpr { op, left, right }: &RawBinaryExpr, schema: &DFSchema) 
         Divide if span_by_number => Some(TO_SECONDS.call(vec![combined(Operator::Divide)])),
         Multiply if is_mixed => Some(TO_SECONDS.call(vec![combined(Operator::Multiply)])),
         Plus | Minus if matches!(left_type, DataType::Timestamp(..)) => {
-            let span = lit(ScalarValue::IntervalMonthDayNano(Some(literals::interval(text_of(right)?)?)));
+            // Text that is a time is left for DataFusion to subtract.
+            text_of(right).filter(|text| literals::timestamp(text).is_none())?;
+            let span = cast(right.clone(), DataType::Interval(IntervalUnit::MonthDayNano));
             Some(if *op == Plus { left.clone() + span } else { left.clone() - span })
         }
         Arrow | LongArrow if matches!(left_type, DataType::Map(..)) => Some(get_field(left.clone(), text_of(right)?)),

@@ -86,6 +86,18 @@ fn arithmetic_and_literals() {
 }
 
 #[test]
+fn order_by_all_takes_any_query() {
+    check_answers(
+        &Engine::new(None, Settings::default()).unwrap(),
+        &[
+            ("SELECT 2, 'a' UNION ALL SELECT 1, 'b' ORDER BY ALL", "1|b;2|a"),
+            ("SELECT *, -value FROM range(3) ORDER BY ALL DESC LIMIT 2", "2|-2;1|-1"),
+            ("FROM range(2, 3) UNION ALL FROM range(1) ORDER BY ALL", "0;2"),
+        ],
+    );
+}
+
+#[test]
 fn the_shapes_of_queries() {
     check_answers(
         &Fixture::new().engine(),
@@ -180,7 +192,7 @@ fn parameters_take_the_type_of_their_place() {
             "l r=job/2",
             "300",
         ),
-        ("SELECT count(*) FROM events WHERE attrs[$k] = $v AND message LIKE '%' || $v || '%'", "k=code v=1", "24"),
+        ("SELECT count(*) FROM events WHERE attrs[$k] = $v AND message LIKE '%' || $v || '%'", "k=code v=1", "21"),
         ("SELECT count(*) FROM generate_series(1, $n)", "n=4", "4"),
         (
             "SELECT $needle",
@@ -194,7 +206,11 @@ fn parameters_take_the_type_of_their_place() {
             "t=noon",
             "the parameter $t must be a time such as '2025-06-11 10:30', not 'noon'",
         ),
-        ("SELECT ts + $w FROM events", "w=long", "the parameter $w must be a duration such as 90s or 5m, not 'long'"),
+        (
+            "SELECT ts + $w FROM events",
+            "w=long",
+            "cannot read 'long' as a duration; write it as '90s', '1h30m' or '5 minutes'",
+        ),
     ];
     check(cases, |(sql, params, expected)| {
         let found = ask_with(&engine, sql, params);

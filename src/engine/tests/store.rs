@@ -87,6 +87,20 @@ fn the_top_rows_are_those_of_a_whole_sort() {
 }
 
 #[test]
+fn of_equal_rows_the_earlier_are_on_top() {
+    let fixture = Fixture::new();
+    let engine = fixture.engine();
+    for order in ["level", "level DESC", "level NULLS FIRST", "level DESC NULLS FIRST", "pod", "attrs['code'], level"] {
+        let all = ask(&engine, &format!("SELECT run, line FROM events ORDER BY {order}, run, line")).unwrap();
+        for count in [1, 25, 200, 800, 2000] {
+            let top: Vec<&str> = all.split(';').take(count).collect();
+            let sql = format!("SELECT run, line FROM events ORDER BY {order} LIMIT {count}");
+            assert_eq!(ask(&engine, &sql).unwrap(), top.join(";"), "{sql}");
+        }
+    }
+}
+
+#[test]
 fn a_bad_part_is_named_unless_the_run_rules_it_out() {
     let damages: [fn(&mut Vec<u8>); 3] =
         [|bytes| bytes.truncate(100), |bytes| bytes.fill(0), |bytes| bytes[4..3000].fill(0xff)];

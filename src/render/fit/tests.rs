@@ -31,10 +31,10 @@ fn the_message_gets_the_room_and_what_is_left_out_is_named() {
     assert_eq!(
         text.lines().collect::<Vec<_>>(),
         [
-            "# │ source          │ ts           │ level │ message",
-            "──┼─────────────────┼──────────────┼───────┼────────────────────────────────────",
-            "1 │ …ods/oven-0.log │ 02:41:00.123 │ info  │ shelf 0 is \\x1b[2Jcracked↵and 割れ…",
-            "2 │ …ods/oven-1.log │ 02:41:01.123 │ error │ shelf 1 is \\x1b[2Jcracked↵and 割れ…",
+            "# │ source           │ ts           │ level │ message",
+            "──┼──────────────────┼──────────────┼───────┼───────────────────────────────────",
+            "1 │ …pods/oven-0.log │ 02:41:00.123 │ info  │ shelf 0 is \\x1b[2Jcracked↵and 割…",
+            "2 │ …pods/oven-1.log │ 02:41:01.123 │ error │ shelf 1 is \\x1b[2Jcracked↵and 割…",
         ]
     );
     let expected = [

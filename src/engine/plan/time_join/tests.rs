@@ -21,7 +21,7 @@ const CONDITIONS: [&str; 9] = [
     "a.k = b.k AND a.s >= b.s AND a.s < b.e",
     "a.k = b.k AND a.s <= b.e AND b.s <= a.e",
     "a.s < b.e AND a.e > b.s AND a.id % 3 <> b.id % 2",
-    "a.k IS NOT DISTINCT FROM b.k AND b.s >= a.s AND (a.e IS NULL OR b.s <= a.e)",
+    "(a.k IS NOT DISTINCT FROM b.k) AND b.s >= a.s AND (a.e IS NULL OR b.s <= a.e)",
     "(b.e > a.s OR b.e IS NULL) AND (a.e IS NULL OR b.s < a.e)",
     "a.k = b.k AND b.s BETWEEN a.s - INTERVAL '2 microseconds' AND coalesce(a.e, '2200-01-01')",
     "a.id < b.id AND b.s BETWEEN a.s AND a.e",

@@ -1,0 +1,164 @@
+//! `ORDER BY ... LIMIT`, in which the earlier of two equal rows wins.
+//!
+//! DataFusion's choice between equal rows depends on how many others the scan has ruled out by then, and so on timing.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
+use arrow::compute::{SortColumn, concat_batches, filter_record_batch, lexsort_to_indices, take_record_batch};
+use datafusion::common::ScalarValue;
+use datafusion::common::cast::as_boolean_array;
+use datafusion::common::tree_node::{TreeNodeIterator, TreeNodeRecursion};
+use datafusion::error::Result;
+use datafusion::execution::memory_pool::MemoryConsumer;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::Operator;
+use datafusion::physical_expr::expressions::{
+    BinaryExpr, Column, DynamicFilterPhysicalExpr, is_not_null, is_null, lit,
+};
+use datafusion::physical_expr::{LexOrdering, PhysicalExprRef};
+use datafusion::physical_expr_common::physical_expr::is_volatile;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties};
+use futures::{TryStreamExt, stream};
+
+use super::Plan;
+use super::in_order::{compact, without_slack};
+
+#[derive(Clone, Debug)]
+pub(super) struct TopRowsExec {
+    input: Plan,
+    order: LexOrdering,
+    count: usize,
+    /// Tells the scan which rows are no longer worth reading.
+    threshold: Option<Arc<DynamicFilterPhysicalExpr>>,
+    properties: Arc<PlanProperties>,
+}
+
+impl TopRowsExec {
+    pub(super) fn replacing(step: &Plan) -> Option<TopRowsExec> {
+        let sort = step.downcast_ref::<SortExec>()?;
+        (sort.input().output_partitioning().partition_count() == 1).then_some(TopRowsExec {
+            input: sort.input().clone(),
+            order: sort.expr().clone(),
+            count: sort.fetch().filter(|count| *count > 0)?,
+            threshold: sort.dynamic_filter_expr().filter(|_| !is_volatile(&sort.expr().first().expr)),
+            properties: step.properties().clone(),
+        })
+    }
+
+    async fn top_rows(self, context: Arc<TaskContext>) -> Result<RecordBatch> {
+        let memory = MemoryConsumer::new("top rows").register(context.memory_pool());
+        let mut batches = self.input.execute(0, context)?;
+        let (mut held, mut rows, mut bar) = (Vec::new(), 0, None::<PhysicalExprRef>);
+        while let Some(batch) = batches.try_next().await? {
+            let mut batch = self.after_its_keys(&batch)?;
+            if let Some(bar) = &bar {
+                batch = filter_record_batch(
+                    &batch,
+                    as_boolean_array(&bar.evaluate(&batch)?.into_array(batch.num_rows())?)?,
+                )?;
+            }
+            if batch.num_rows() == 0 {
+                continue;
+            }
+            rows += batch.num_rows();
+            held.push(without_slack(batch)?);
+            if rows / 2 >= self.count {
+                let best = self.best(&held)?;
+                let last = ScalarValue::try_from_array(best.column(0), self.count - 1)?;
+                bar = Some(self.can_beat(Arc::new(Column::new("key", 0)), &last)?);
+                if let Some(threshold) = &self.threshold {
+                    threshold.update(self.can_beat(self.order.first().expr.clone(), &last)?)?;
+                }
+                (held, rows) = (vec![best], self.count);
+                memory.free();
+            }
+            memory.try_grow(held.last().map_or(0, RecordBatch::get_array_memory_size))?;
+        }
+        if held.is_empty() {
+            return Ok(RecordBatch::new_empty(self.schema()));
+        }
+        Ok(RecordBatch::try_new(self.schema(), self.best(&held)?.columns()[self.order.len()..].to_vec())?)
+    }
+
+    /// The keys are kept beside the rows, since one such as `random()` must be computed only once.
+    fn after_its_keys(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let keys = self.order.iter().map(|key| key.expr.evaluate(batch)?.into_array(batch.num_rows()));
+        let keys = keys.collect::<Result<Vec<ArrayRef>>>()?;
+        let columns = keys.iter().chain(batch.columns()).map(|column| ("key", column.clone(), true));
+        Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+    }
+
+    fn best(&self, held: &[RecordBatch]) -> Result<RecordBatch> {
+        let all = concat_batches(&held[0].schema(), held)?;
+        let keys = self.order.iter().zip(all.columns());
+        let keys = keys.map(|(key, values)| SortColumn { values: values.clone(), options: Some(key.options) });
+        let arrival = Arc::new(UInt64Array::from_iter_values(0..all.num_rows() as u64));
+        let keys: Vec<_> = keys.chain([SortColumn { values: arrival, options: None }]).collect();
+        without_slack(take_record_batch(&all, &lexsort_to_indices(&keys, Some(self.count))?)?)
+    }
+
+    /// What the first `key` of a later row must pass, if it is to displace a row whose first key is `last`.
+    fn can_beat(&self, key: PhysicalExprRef, last: &ScalarValue) -> Result<PhysicalExprRef> {
+        let options = self.order.first().options;
+        let equal_can = self.order.len() > 1;
+        if last.data_type().is_nested() {
+            return Ok(lit(true));
+        }
+        if last.is_null() {
+            return match (options.nulls_first, equal_can) {
+                (true, true) => is_null(key),
+                (false, false) => is_not_null(key),
+                (_, passes) => Ok(lit(passes)),
+            };
+        }
+        let comparison = match (options.descending, equal_can) {
+            (false, false) => Operator::Lt,
+            (false, true) => Operator::LtEq,
+            (true, false) => Operator::Gt,
+            (true, true) => Operator::GtEq,
+        };
+        let better = Arc::new(BinaryExpr::new(key.clone(), comparison, lit(last.clone())));
+        Ok(if options.nulls_first { Arc::new(BinaryExpr::new(is_null(key)?, Operator::Or, better)) } else { better })
+    }
+}
+
+impl DisplayAs for TopRowsExec {
+    fn fmt_as(&self, _: DisplayFormatType, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "TopRowsExec: rows={}, order=[{}]", self.count, self.order)
+    }
+}
+
+impl ExecutionPlan for TopRowsExec {
+    fn name(&self) -> &str {
+        "TopRowsExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Plan> {
+        vec![&self.input]
+    }
+
+    fn with_new_children(self: Arc<Self>, mut children: Vec<Plan>) -> Result<Plan> {
+        Ok(Arc::new(TopRowsExec { input: children.swap_remove(0), ..TopRowsExec::clone(&self) }))
+    }
+
+    fn apply_expressions(
+        &self,
+        visit: &mut dyn FnMut(&PhysicalExprRef) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        self.order.iter().map(|key| &key.expr).apply_until_stop(visit)
+    }
+
+    fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let rows = context.session_config().batch_size();
+        let pieces = stream::once(self.clone().top_rows(context)).map_ok(move |top| stream::iter(compact(top, rows)));
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), pieces.try_flatten())))
+    }
+}

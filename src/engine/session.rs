@@ -34,6 +34,7 @@ pub(crate) fn build(settings: &Settings) -> Result<SessionState> {
         .with_config(config(settings, memory_limit))
         .with_runtime_env(runtime.build_arc()?)
         .with_expr_planners(planners)
+        .with_physical_optimizer_rules(plan::rules())
         .with_type_planner(Arc::new(Casts))
         .with_analyzer_rule(Arc::new(Casts));
     // A cluster's plans travel in their plain form, and its executors refine them.

@@ -12,10 +12,13 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 use datafusion::physical_plan::analyze::AnalyzeExec;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec};
 use datafusion::physical_plan::limit::LocalLimitExec;
+use datafusion::physical_plan::projection::remove_unnecessary_projections;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{
     ChildrenPropertiesMode, ExecutionPlan, ExecutionPlanProperties, ReplaceChildrenOptions,
@@ -46,6 +49,34 @@ impl PhysicalOptimizerRule for Refine {
     fn schema_check(&self) -> bool {
         true
     }
+}
+
+/// DataFusion's rule for projections, less the part that moves `end_ts IS NULL` out of a join's condition, after
+/// which a time join could not be recognised.
+#[derive(Debug)]
+struct MergeProjections;
+
+impl PhysicalOptimizerRule for MergeProjections {
+    fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
+        Ok(plan.transform_down(remove_unnecessary_projections)?.data)
+    }
+
+    fn name(&self) -> &str {
+        "merge_projections"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+/// The rules that make the plain plan.
+pub(super) fn rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
+    let mut rules = PhysicalOptimizer::new().rules;
+    for rule in rules.iter_mut().filter(|rule| rule.name() == ProjectionPushdown::new().name()) {
+        *rule = Arc::new(MergeProjections);
+    }
+    rules
 }
 
 /// The plan to run on this machine. It has one partition.

@@ -33,18 +33,19 @@ pub(super) struct TopRowsExec {
     order: LexOrdering,
     count: usize,
     /// Tells the scan which rows are no longer worth reading.
-    threshold: Option<Arc<DynamicFilterPhysicalExpr>>,
+    threshold: Option<PhysicalExprRef>,
     properties: Arc<PlanProperties>,
 }
 
 impl TopRowsExec {
     pub(super) fn replacing(step: &Plan) -> Option<TopRowsExec> {
         let sort = step.downcast_ref::<SortExec>()?;
+        let threshold = sort.dynamic_expressions_produced().pop().filter(|_| !is_volatile(&sort.expr().first().expr));
         (sort.input().output_partitioning().partition_count() == 1).then_some(TopRowsExec {
             input: sort.input().clone(),
             order: sort.expr().clone(),
             count: sort.fetch().filter(|count| *count > 0)?,
-            threshold: sort.dynamic_filter_expr().filter(|_| !is_volatile(&sort.expr().first().expr)),
+            threshold,
             properties: step.properties().clone(),
         })
     }
@@ -70,7 +71,9 @@ impl TopRowsExec {
                 let best = self.best(&held)?;
                 let last = ScalarValue::try_from_array(best.column(0), self.count - 1)?;
                 bar = Some(self.can_beat(Arc::new(Column::new("key", 0)), &last)?);
-                if let Some(threshold) = &self.threshold {
+                if let Some(threshold) =
+                    self.threshold.as_ref().and_then(|it| it.downcast_ref::<DynamicFilterPhysicalExpr>())
+                {
                     threshold.update(self.can_beat(self.order.first().expr.clone(), &last)?)?;
                 }
                 (held, rows) = (vec![best], self.count);

@@ -209,7 +209,7 @@ fn parameters_take_the_type_of_their_place() {
         (
             "SELECT ts + $w FROM events",
             "w=long",
-            "cannot read 'long' as a duration; write it as '90s', '1h30m' or '5 minutes'",
+            "cannot read 'long' as a duration; write it as '90s', '1h30m' or '5 minutes' (SQL)",
         ),
     ];
     check(cases, |(sql, params, expected)| {

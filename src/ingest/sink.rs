@@ -9,6 +9,8 @@ use crate::model::{Attrs, Event, Interval, IntervalKind, Limit, Sink, TestResult
 use crate::schema::Table;
 
 const MAX_SORTED_BYTES: usize = 32 << 20;
+/// Intervals that need not wait are written while they are still in the processor's cache.
+const MAX_SETTLED_BYTES: usize = 256 << 10;
 
 /// Intervals come when they end, and are stored by where they begin. Past a bound, they are sorted in stretches.
 #[derive(Default)]
@@ -21,16 +23,18 @@ impl Sorter {
     /// Tells whether it is full.
     fn push(&mut self, interval: Interval) -> bool {
         let texts = [&interval.name, &interval.locator, &interval.message].into_iter().flatten().map(String::len);
-        let attrs = interval.attrs.iter().map(|(key, value)| key.len() + value.len() + size_of::<[usize; 3]>());
-        self.bytes += size_of::<Interval>() + texts.chain(attrs).sum::<usize>();
+        self.bytes += size_of::<Interval>() + texts.sum::<usize>() + interval.attrs.heap_bytes();
         self.intervals.push(interval);
         self.bytes >= MAX_SORTED_BYTES
     }
 
-    fn take(&mut self) -> Vec<Interval> {
-        let mut intervals = std::mem::take(self).intervals;
-        intervals.sort_by_cached_key(|interval| interval.position);
-        intervals
+    fn drain(&mut self, take: impl FnMut(&Interval)) {
+        if !self.intervals.is_sorted_by_key(|interval| interval.position) {
+            self.intervals.sort_by_cached_key(|interval| interval.position);
+        }
+        self.intervals.iter().for_each(take);
+        self.intervals.clear();
+        self.bytes = 0;
     }
 }
 
@@ -84,14 +88,14 @@ impl<'a, 'w> SourceSink<'a, 'w> {
     }
 
     fn flush_intervals(&mut self) {
-        for interval in self.sorter.take() {
+        self.sorter.drain(|interval| {
             if self.intervals_wait {
-                self.report(ReportRef::Interval(&interval));
+                self.spool.push(&ReportRef::Interval(interval), self.owner, self.writers.of(Table::Reports));
             } else {
                 self.parsed.rows.intervals += 1;
-                self.writers.interval(self.owner, &interval);
+                self.writers.interval(self.owner, interval);
             }
-        }
+        });
     }
 }
 
@@ -122,6 +126,12 @@ impl Sink for SourceSink<'_, '_> {
         }
     }
 
+    fn intervals_are_settled(&mut self) {
+        if self.sorter.bytes >= MAX_SETTLED_BYTES {
+            self.flush_intervals();
+        }
+    }
+
     fn test(&mut self, test: TestResult) {
         self.report(ReportRef::Test(&test));
     }
@@ -148,7 +158,7 @@ impl<'a, 'w> MergedSink<'a, 'w> {
     }
 
     pub(super) fn flush(&mut self) {
-        self.sorter.take().iter().for_each(|interval| self.writers.interval(self.owner, interval));
+        self.sorter.drain(|interval| self.writers.interval(self.owner, interval));
     }
 }
 

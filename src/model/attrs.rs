@@ -17,6 +17,14 @@ pub(crate) struct Attrs {
 }
 
 impl Attrs {
+    pub(crate) fn with_capacity(pairs: usize, text_bytes: usize) -> Attrs {
+        Attrs { text: String::with_capacity(text_bytes), pairs: Vec::with_capacity(pairs), ..Attrs::default() }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.text.capacity() + self.pairs.capacity() * size_of::<[usize; 3]>()
+    }
+
     #[inline]
     pub(crate) fn clear(&mut self) {
         self.text.clear();
@@ -34,11 +42,13 @@ impl Attrs {
         self.overflowed
     }
 
+    #[inline]
     pub(crate) fn insert(&mut self, key: &str, value: &str) {
         self.insert_with(key, |text| text.push_str(value));
     }
 
     /// Adds a pair whose value `write` appends to the given buffer.
+    #[inline]
     pub(crate) fn insert_with(&mut self, key: &str, write: impl FnOnce(&mut String)) {
         if self.pairs.len() == MAX_FIELDS {
             self.overflowed = true;

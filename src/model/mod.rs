@@ -171,6 +171,8 @@ pub(crate) trait Sink {
         self.event(event, attrs);
     }
     fn interval(&mut self, interval: Interval);
+    /// No trace or sync that is still to be reported starts before those reported so far.
+    fn intervals_are_settled(&mut self) {}
     fn test(&mut self, test: TestResult);
     fn suite(&mut self, suite: TestSuite);
     /// The source met a limit, which `sources.note` will name.

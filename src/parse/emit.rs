@@ -52,8 +52,9 @@ impl<'a> Emitter<'a> {
             }
             _ => {}
         }
-        if record.duration_s.is_some() {
-            trace::report(record, &event, self.sink);
+        if record.duration_s.is_some() && trace::report(record, &event, self.sink).is_some() && self.syncs.are_closed()
+        {
+            self.sink.intervals_are_settled();
         }
         self.syncs.observe(record, &event, self.sink);
     }

@@ -91,6 +91,10 @@ impl Syncs {
         Some(())
     }
 
+    pub(super) fn are_closed(&self) -> bool {
+        self.open.is_empty()
+    }
+
     /// Reports the starts that found no end.
     pub(super) fn close(&mut self, sink: &mut dyn Sink) {
         while self.give_up_oldest(sink).is_some() {}

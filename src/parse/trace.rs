@@ -1,5 +1,7 @@
 //! The apiserver's traces: one record that times a request and its steps.
 
+use std::fmt::Write;
+
 use memchr::memchr_iter;
 
 use super::record::Record;
@@ -10,6 +12,8 @@ use crate::text::time::{DAY, Stamp, time_of_day};
 use crate::text::{leading, skip_blanks, split_first, split_last};
 
 const MILLISECOND: Micros = 1_000;
+/// Room for `trace_id` and `depth`.
+const OWN_FIELDS_BYTES: usize = 32;
 
 struct Header<'a> {
     /// `Trace[id]:`, with which each of its lines starts.
@@ -72,7 +76,8 @@ fn read_fields(fields: &str, attrs: &mut Attrs) {
 pub(super) fn report(record: &Record, event: &Event<'_>, sink: &mut dyn Sink) -> Option<()> {
     let header = header(&record.message)?;
     let trace_id = &header.prefix["Trace[".len()..header.prefix.len() - 2];
-    let mut attrs = Attrs::from_iter([("trace_id", trace_id)]);
+    let mut attrs = Attrs::with_capacity(12, header.fields.len() + header.title.len() + OWN_FIELDS_BYTES);
+    attrs.insert("trace_id", trace_id);
     read_fields(header.fields, &mut attrs);
     attrs.extend(split_first(header.title, " /").map(|(verb, _)| ("url", &header.title[verb.len() + 1..])));
     let total = to_micros(event.duration_s?);
@@ -104,9 +109,9 @@ pub(super) fn report(record: &Record, event: &Event<'_>, sink: &mut dyn Sink) ->
     };
     let mut steps = Steps { start_clock: end_clock - total, total, depth: 1, reached: 0 };
     for step in header.lines().filter_map(|line| steps.read(line.trim())) {
-        let mut attrs = Attrs::default();
+        let mut attrs = Attrs::with_capacity(4, step.fields.len() + OWN_FIELDS_BYTES);
         attrs.insert("trace_id", trace_id);
-        attrs.insert("depth", &step.depth.to_string());
+        attrs.insert_with("depth", |text| write!(text, "{}", step.depth).unwrap_or_default());
         read_fields(step.fields, &mut attrs);
         let interval = interval(IntervalKind::TraceStep, unescape(step.name), step.from, step.duration_s, attrs);
         sink.interval(Interval { ts_inferred: interval.ts_inferred || step.inferred, ..interval });

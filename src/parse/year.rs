@@ -1,6 +1,7 @@
 //! The year of stamps that state none.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use chrono_tz::Tz;
 use memchr::memmem;
@@ -111,12 +112,15 @@ impl Survey {
     fn of(head: &[u8]) -> Survey {
         let mut survey = Survey::default();
         let (mut last_day, mut passed_over) = (None, None);
-        for colon in around_two(head, b':').filter(|&at| at >= 2) {
+        let _ = each_pair(head, COLON, |colon| {
+            if colon < 2 {
+                return Continue(());
+            }
             // Most are klog stamps of the day before them, which matter only beside a full date.
-            let day = head.get(colon.wrapping_sub(7)..colon - 2).filter(|_| survey.waiting.is_none());
+            let day = head[..colon - 2].last_chunk::<5>().filter(|_| survey.waiting.is_none());
             if day.is_some() && day == last_day {
                 passed_over = Some(colon);
-                continue;
+                return Continue(());
             }
             match stamp_at(head, colon) {
                 Some(Found::Stamp(stamp)) => {
@@ -129,12 +133,13 @@ impl Survey {
                     }
                     survey.waiting = Some((year, date));
                     if survey.vote() >= ENOUGH_VOTES {
-                        break;
+                        return Break(());
                     }
                 }
                 None => {}
             }
-        }
+            Continue(())
+        });
         survey
     }
 
@@ -177,15 +182,17 @@ impl Survey {
 
     /// Weaker evidence: any `2024-05-16` that falls on a day with stamps, and is not in the file's future.
     fn vote_by_day(&mut self, head: &[u8], modified: Micros) {
-        for at in around_two(head, b'-').chain(around_two(head, b'/')).filter_map(|mark| mark.checked_sub(4)) {
-            let Some((year, month, day)) = head.get(at..at + 10).and_then(year_first) else { continue };
-            if let Some(years) = self.days.get(&(month as u8, day as u8))
+        let _ = each_pair(head, DASH_OR_SLASH, |mark| {
+            if let Some(at) = mark.checked_sub(4)
+                && let Some((year, month, day)) = head.get(at..at + 10).and_then(year_first)
+                && let Some(years) = self.days.get(&(month as u8, day as u8))
                 && midnight(year, month, day).is_some_and(|date| date - DAY <= modified)
                 && !speaks_of_expiry(&head[..at + 10])
             {
                 *self.votes.entry(year as i32 - years).or_default() += 1;
             }
-        }
+            Continue(())
+        });
     }
 
     /// The latest first year in which all the stamps are real dates, none after `limit`.
@@ -203,21 +210,39 @@ impl Survey {
     }
 }
 
-/// Where `mark` stands with another three bytes on, as in `10:00:00` and `2024-03-09`.
-fn around_two(text: &[u8], mark: u8) -> impl Iterator<Item = usize> {
+const COLON: (u8, u8) = (b':', 0);
+const DASH_OR_SLASH: (u8, u8) = (b'/', b'-' ^ b'/');
+
+/// Shows `see` each place where a mark stands with another three bytes on, as in `10:00:00` and `2024-03-09`.
+/// A mark is a byte that equals `mark` once the bits of `ignored` are set in it.
+#[inline(always)]
+fn each_pair(text: &[u8], (mark, ignored): (u8, u8), mut see: impl FnMut(usize) -> ControlFlow<()>) -> ControlFlow<()> {
     const WIDTH: usize = 32;
-    let is_pair = move |at: &usize| text[*at] == mark && text.get(at + 3) == Some(&mark);
-    // Without a branch for each byte, this compiles to a few vector instructions.
-    let may_hold_pair = move |start: &usize| match text[*start..].first_chunk::<{ WIDTH + 3 }>() {
-        Some(chunk) => {
-            (0..WIDTH).fold(0, |any, at| any | u8::from(chunk[at] == mark) & u8::from(chunk[at + 3] == mark)) != 0
+    const ONES: u64 = u64::MAX / 0xFF;
+    let is_mark = |byte: u8| byte | ignored == mark;
+    let mut start = 0;
+    while let Some(chunk) = text[start..].first_chunk::<{ WIDTH + 3 }>() {
+        // Without a branch for each byte, this compiles to a few vector instructions.
+        if (0..WIDTH).fold(0, |any, at| any | u8::from(is_mark(chunk[at])) & u8::from(is_mark(chunk[at + 3]))) != 0 {
+            // Eight bytes at a time, each of which is zero where it is a mark.
+            let differences = |at: usize| {
+                let word = u64::from_le_bytes(*chunk[at..].first_chunk().unwrap_or(&[0; 8]));
+                (word | (ONES * u64::from(ignored))) ^ (ONES * u64::from(mark))
+            };
+            let mut places = (0..WIDTH).step_by(8).fold(0, |places, at| {
+                let word = differences(at) | differences(at + 3);
+                let zeros = (!(((word & (ONES * 0x7F)) + ONES * 0x7F) | word) >> 7) & ONES;
+                // The product gathers the low bit of each byte in its top byte.
+                places | (zeros.wrapping_mul(0x0102_0408_1020_4080) >> 56) << at
+            });
+            while places != 0 {
+                see(start + places.trailing_zeros() as usize)?;
+                places &= places - 1;
+            }
         }
-        None => true,
-    };
-    let starts = (0..text.len()).step_by(WIDTH).filter(may_hold_pair);
-    starts.flat_map(move |start| {
-        memchr::memchr_iter(mark, &text[start..text.len().min(start + WIDTH)]).map(move |at| start + at).filter(is_pair)
-    })
+        start += WIDTH;
+    }
+    (start..text.len().saturating_sub(3)).filter(|&at| is_mark(text[at]) && is_mark(text[at + 3])).try_for_each(see)
 }
 
 enum Found {
@@ -292,6 +317,21 @@ fn date_in_name(name: &str) -> Option<Micros> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn pairs_are_found_at_every_place() {
+        for place in 0..100 {
+            let (text, mut found) =
+                (format!("{}-é/:{}", "/.".repeat(place / 2) + &"\0"[..place % 2], "x".repeat(place % 50)), Vec::new());
+            let _ = super::each_pair(text.as_bytes(), super::DASH_OR_SLASH, |at| {
+                found.push(at);
+                std::ops::ControlFlow::Continue(())
+            });
+            let is_mark = |at: usize| matches!(text.as_bytes().get(at), Some(b'-' | b'/'));
+            assert_eq!(found, (0..text.len()).filter(|&at| is_mark(at) && is_mark(at + 3)).collect::<Vec<_>>());
+            assert!(found.contains(&place));
+        }
+    }
+
     use super::*;
     use crate::text::time::utc;
     use YearSource::*;

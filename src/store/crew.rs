@@ -1,6 +1,7 @@
 //! Threads that work through a list of tasks. Those that run out of tasks encode row groups for the others, which
 //! spreads even one big file over the cores.
 
+use std::cell::RefCell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -8,6 +9,7 @@ use anyhow::{Result, ensure};
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::parquet::{EncodedGroup, Rows, encode};
+use crate::schema::Table;
 
 /// The user stopped the work.
 #[derive(Debug)]
@@ -54,6 +56,8 @@ pub(crate) struct Worker<'a> {
     shared: &'a Shared,
     cancelled: &'a AtomicBool,
     helpers: Sender<Job>,
+    /// Emptied buffers, kept from task to task: fresh memory costs a tenth of an ingest in page faults.
+    spare: RefCell<Vec<Rows>>,
 }
 
 impl Worker<'_> {
@@ -70,6 +74,16 @@ impl Worker<'_> {
     /// Ends the crew's work with this error, unless another came first.
     pub(crate) fn fail(&self, error: anyhow::Error) {
         let _ = self.shared.failure.set(error);
+    }
+
+    pub(super) fn buffer(&self, table: Table) -> Rows {
+        let mut spare = self.spare.borrow_mut();
+        let found = spare.iter().rposition(|rows| rows.table() == table);
+        found.map_or_else(|| Rows::new(table), |at| spare.remove(at))
+    }
+
+    pub(super) fn keep(&self, emptied: Rows) {
+        self.spare.borrow_mut().push(emptied);
     }
 
     /// Has a helper encode the rows, or does it at once if none is free.
@@ -111,7 +125,8 @@ impl Crew<'_> {
             done
         };
         let mut done = std::thread::scope(|scope| {
-            let worker = |helpers| Worker { shared: &shared, cancelled: self.cancelled, helpers };
+            let worker =
+                |helpers| Worker { shared: &shared, cancelled: self.cancelled, helpers, spare: RefCell::default() };
             // A task keeps at most a few helpers busy.
             let others = (1..self.threads.min(tasks.len() * 4)).filter_map(|_| {
                 let worker = worker(helpers.clone());

@@ -62,7 +62,6 @@ pub(crate) struct PartWriter<'a> {
     destination: Destination,
     worker: &'a Worker<'a>,
     rows: Rows,
-    spare: Vec<Rows>,
     pending: VecDeque<Receiver<Encoded>>,
     open: Option<OpenPart>,
     finished: Vec<StagedPart>,
@@ -70,8 +69,8 @@ pub(crate) struct PartWriter<'a> {
 
 impl<'a> PartWriter<'a> {
     pub(super) fn new(destination: Destination, worker: &'a Worker<'a>) -> PartWriter<'a> {
-        let rows = Rows::new(destination.table);
-        PartWriter { destination, worker, rows, spare: vec![], pending: VecDeque::new(), open: None, finished: vec![] }
+        let rows = worker.buffer(destination.table);
+        PartWriter { destination, worker, rows, pending: VecDeque::new(), open: None, finished: vec![] }
     }
 
     /// Adds a row. `fill` must give each column its value, in the table's order. A failure stops the whole crew.
@@ -98,6 +97,7 @@ impl<'a> PartWriter<'a> {
         }
         self.append_encoded(0)?;
         self.close_part()?;
+        self.worker.keep(self.rows);
         Ok(self.finished)
     }
 
@@ -106,9 +106,7 @@ impl<'a> PartWriter<'a> {
         self.worker.go_on()?;
         self.pending.push_back(self.worker.encode(full));
         self.append_encoded(MAX_PENDING_GROUPS)?;
-        if let Some(spare) = self.spare.pop() {
-            self.rows = spare;
-        }
+        self.rows = self.worker.buffer(self.destination.table);
         Ok(())
     }
 
@@ -119,7 +117,7 @@ impl<'a> PartWriter<'a> {
         {
             let (group, emptied) = next.recv().context("an encoding thread died")?;
             self.pending.pop_front();
-            self.spare.push(emptied);
+            self.worker.keep(emptied);
             self.append(group?)?;
         }
         Ok(())

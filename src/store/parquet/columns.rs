@@ -7,19 +7,34 @@ pub(super) const LENGTH_BYTES: usize = 4;
 
 /// Values in order, each with how often it repeats.
 #[derive(Default)]
-pub(super) struct Repeats<T>(pub(super) Vec<(T, u32)>);
+pub(super) struct Repeats<T> {
+    ended: Vec<(T, u32)>,
+    /// Most rows only add to this count, which is 0 before the first value.
+    last: (T, u32),
+}
 
 impl<T: Copy + PartialEq> Repeats<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, value: T) {
-        match self.0.last_mut() {
-            Some((last, count)) if *last == value => *count += 1,
-            _ => self.0.push((value, 1)),
+        if self.last.0 == value { self.last.1 += 1 } else { self.begin(value) }
+    }
+
+    #[inline]
+    fn begin(&mut self, value: T) {
+        if self.last.1 > 0 {
+            self.ended.push(self.last);
         }
+        self.last = (value, 1);
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (T, usize)> + Clone {
-        self.0.iter().map(|&(value, count)| (value, count as usize))
+        let last = Some(self.last).filter(|(_, count)| *count > 0);
+        self.ended.iter().copied().chain(last).map(|(value, count)| (value, count as usize))
+    }
+
+    fn clear(&mut self) {
+        self.ended.clear();
+        self.last.1 = 0;
     }
 }
 
@@ -37,17 +52,18 @@ impl Texts {
     #[inline(always)]
     pub(super) fn push(&mut self, text: Option<&str>) {
         let Some(text) = text else { return self.lengths.push(Self::NULL) };
-        match self.lengths.0.last_mut() {
-            Some((length, count)) if *length as usize == text.len() && self.plain.ends_with(text.as_bytes()) => {
+        match &mut self.lengths.last {
+            (length, count @ 1..) if *length as usize == text.len() && ends_with(&self.plain, text.as_bytes()) => {
                 *count += 1;
             }
             _ => self.push_other(text),
         }
     }
 
+    #[inline]
     fn push_other(&mut self, text: &str) {
         let length = text.len() as u32;
-        self.lengths.0.push((length, 1));
+        self.lengths.begin(length);
         self.plain.extend_from_slice(&length.to_le_bytes());
         self.plain.extend_from_slice(text.as_bytes());
     }
@@ -58,7 +74,16 @@ impl Texts {
 
     fn clear(&mut self) {
         self.plain.clear();
-        self.lengths.0.clear();
+        self.lengths.clear();
+    }
+}
+
+/// Without a call for the four letters of `info` and `klog`.
+#[inline(always)]
+fn ends_with(plain: &[u8], text: &[u8]) -> bool {
+    match <&[u8; 4]>::try_from(text) {
+        Ok(word) => plain.last_chunk() == Some(word),
+        Err(_) => plain.ends_with(text),
     }
 }
 
@@ -80,7 +105,7 @@ impl<T> Scalars<T> {
 
     fn clear(&mut self) {
         self.values.clear();
-        self.presence.0.clear();
+        self.presence.clear();
     }
 }
 
@@ -120,7 +145,7 @@ impl Column {
             Column::Double(scalars) => scalars.clear(),
             Column::Boolean(scalars) => scalars.clear(),
             Column::Map(maps) => {
-                maps.sizes.0.clear();
+                maps.sizes.clear();
                 maps.keys.clear();
                 maps.values.clear();
             }

@@ -10,7 +10,7 @@ use super::columns::{LENGTH_BYTES, Texts};
 
 /// Bounds on longer texts, or on more of them, cost time and rarely rule out a row group.
 const MAX_BOUND_BYTES: usize = 512;
-const MAX_BOUNDED_ENTRIES: usize = 20_000;
+const MAX_BOUNDED_ENTRIES: usize = 2_000;
 
 /// Where a text lies in [`Texts::plain`].
 struct Entry {

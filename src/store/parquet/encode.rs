@@ -24,9 +24,8 @@ use super::dictionary::Dictionary;
 use super::rows::Rows;
 use crate::schema::Table;
 
-/// Higher levels cost much and gain little on text.
-const TEXT_LEVEL: i32 = 2;
-const NUMBER_LEVEL: i32 = 3;
+/// On klog, levels 2 for text and 3 for numbers save 2% of the size and cost 10% of the time.
+const ZSTD_LEVEL: i32 = 1;
 
 pub(crate) fn parquet_schema(table: Table) -> &'static SchemaDescriptor {
     static SCHEMAS: LazyLock<[SchemaDescriptor; Table::ALL.len()]> = LazyLock::new(|| {
@@ -59,8 +58,7 @@ impl EncodedGroup {
 
 /// What a thread keeps from one row group to the next.
 struct Scratch {
-    text_compressor: Compressor<'static>,
-    number_compressor: Compressor<'static>,
+    compressor: Compressor<'static>,
     dictionary: Dictionary,
     /// The pages being made.
     dictionary_page: Vec<u8>,
@@ -69,26 +67,17 @@ struct Scratch {
 
 impl Scratch {
     fn new() -> Result<Scratch> {
-        let compressor = |level| -> Result<_> {
-            let mut compressor = Compressor::new(level)?;
-            // With it, every reader of Parquet notices a damaged page.
-            compressor.include_checksum(true)?;
-            Ok(compressor)
-        };
-        Ok(Scratch {
-            text_compressor: compressor(TEXT_LEVEL)?,
-            number_compressor: compressor(NUMBER_LEVEL)?,
-            dictionary: Dictionary::default(),
-            dictionary_page: Vec::new(),
-            page: Vec::new(),
-        })
+        let mut compressor = Compressor::new(ZSTD_LEVEL)?;
+        // With it, every reader of Parquet notices a damaged page.
+        compressor.include_checksum(true)?;
+        Ok(Scratch { compressor, dictionary: Dictionary::default(), dictionary_page: Vec::new(), page: Vec::new() })
     }
 
     fn take_pages(&mut self, encoding: Encoding, values: usize) -> Result<Vec<CompressedPage>> {
         let mut pages = Vec::with_capacity(2);
         if encoding == Encoding::RLE_DICTIONARY {
             let compressed = Page::DictionaryPage {
-                buf: self.text_compressor.compress(&self.dictionary_page)?.into(),
+                buf: self.compressor.compress(&self.dictionary_page)?.into(),
                 num_values: self.dictionary.len() as u32,
                 encoding: Encoding::PLAIN,
                 is_sorted: false,
@@ -96,7 +85,7 @@ impl Scratch {
             pages.push(CompressedPage::new(compressed, self.dictionary_page.len()));
         }
         let compressed = Page::DataPage {
-            buf: self.number_compressor.compress(&self.page)?.into(),
+            buf: self.compressor.compress(&self.page)?.into(),
             num_values: values as u32,
             encoding,
             def_level_encoding: Encoding::RLE,

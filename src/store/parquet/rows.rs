@@ -35,6 +35,10 @@ impl Rows {
         self.count += 1;
     }
 
+    pub(crate) fn table(&self) -> Table {
+        self.table
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.count == 0
     }

@@ -86,6 +86,11 @@ impl Masker<'_> {
             self.put(start + scheme, start + length, if is_url { Mask::Url } else { Mask::Path });
             return end;
         }
+        if let Some(kind) = self.text[end..].strip_prefix(", Kind=").filter(|_| word.contains("/v")) {
+            end = self.text.len() - kind.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).len();
+            self.put(start, end, Mask::Type);
+            return end;
+        }
         words::each_variable(word, &mut |range, mask| self.put(start + range.start, start + range.end, mask));
         end
     }
@@ -199,7 +204,9 @@ impl Masker<'_> {
         let close = (at + 1..bytes.len()).find(closes).unwrap_or(bytes.len());
         let field = self.text[..at - level].strip_suffix(':').and_then(|before| before.rsplit([' ', '{', ',']).next());
         let value = self.text.get(at + 1..close).unwrap_or_default().trim_end_matches('\\');
-        if let Some(field) = field.filter(|field| TELLING_FIELDS.contains(field) && !value.is_empty()) {
+        // A resource's quantity is in a field `s` too.
+        let is_amount = value.starts_with(|c: char| c.is_ascii_digit()) && !value.contains(' ');
+        if let Some(field) = field.filter(|field| TELLING_FIELDS.contains(field) && !value.is_empty() && !is_amount) {
             self.out.extend([field, ":\""]);
             Masker { text: value, out: self.out, copied: 0, last: None, depth: self.depth + 1 }.run();
             self.out.push_str("\" ");

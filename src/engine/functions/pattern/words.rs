@@ -52,7 +52,7 @@ pub(super) fn each_variable(word: &str, found: &mut impl FnMut(Range<usize>, Mas
         let rest = word.get(end + 1..).unwrap_or_default();
         let port = rest.bytes().take_while(u8::is_ascii_digit).count();
         let has_port = port > 0 && until(rest, b':').trim_end_matches('-').len() == port;
-        let mask = classify(piece);
+        let mask = classify(piece).or((start > 0 && piece.len() > 1 && piece.starts_with('/')).then_some(Mask::Path));
         if has_port && (matches!(mask, Some(Mask::Address | Mask::Name)) || piece == "localhost") {
             end += 1 + port;
             found(start..end, Mask::Address);

@@ -49,6 +49,8 @@ enum Node {
 
 impl Cluster {
     pub(super) fn run(self) -> Result<()> {
+        #[cfg(feature = "cluster")]
+        super::node_log::start();
         match self.node {
             Node::Scheduler { bind } => cluster::run_scheduler(&bind),
             Node::Executor { scheduler, bind, resources } => {

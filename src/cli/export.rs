@@ -57,7 +57,7 @@ impl Export {
 
 /// Starts a query of every table, all on one snapshot of the store: if a writer commits between them, starts again.
 fn start_reading(session: &Session, store: &Path) -> Result<Vec<(&'static str, Running)>> {
-    let commit = || Snapshot::take(store).ok().flatten().map(|snapshot| snapshot.manifest.commit.clone());
+    let commit = || Snapshot::take(store).ok().flatten().map(|snapshot| snapshot.manifest.commit);
     let start = |table| Ok((table, session.database.query(&format!("SELECT * FROM {table}"), &Params::new())?));
     loop {
         let before = commit();

@@ -4,6 +4,8 @@ mod arguments;
 mod cluster;
 mod export;
 mod manual;
+#[cfg(feature = "cluster")]
+mod node_log;
 mod options;
 mod query;
 mod report;

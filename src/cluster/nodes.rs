@@ -186,8 +186,10 @@ impl QueryStageExecutor for Explaining {
         })
     }
 
+    /// Empty: the tasks of one stage are refined into different steps, and the scheduler never ends a job whose
+    /// tasks differ in their number of metrics.
     fn collect_plan_metrics(&self) -> Vec<MetricsSet> {
-        self.0.collect_plan_metrics()
+        vec![MetricsSet::new()]
     }
 }
 

@@ -58,6 +58,7 @@ fn config(settings: &Settings, memory_limit: usize) -> SessionConfig {
     options.execution.parquet.pushdown_filters = true;
     options.execution.enable_file_stream_work_stealing = false;
     options.execution.sort_spill_reservation_bytes = (memory_limit / 8).min(32 << 20);
+    options.optimizer.enable_round_robin_repartition = false;
     options.optimizer.enable_join_dynamic_filter_pushdown = false;
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
     // These two share state between the steps of a plan, which then cannot be in different processes.

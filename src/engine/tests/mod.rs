@@ -88,7 +88,7 @@ fn event(run: &str, n: usize) -> Value {
     };
     json!({
         "run": run, "source": "oven.log", "line": n + 1, "byte_offset": n * 80, "ts": stamp(n), "ts_inferred": false,
-        "level": level, "format": "klog", "duration_s": (n % 4 > 0).then_some(n as f64 / 7.0),
+        "level": level, "format": "klog", "duration_s": (!n.is_multiple_of(4)).then_some(n as f64 / 7.0),
         "message": format!("tray {} is ready", n % 20), "attrs": attrs,
     })
 }

@@ -19,14 +19,20 @@ use model::SourceStatus;
 /// Stands for text that no header explains. `words.dict` has it.
 const MARK: &str = "zqzqz";
 /// Of these objects only the fields that mean something are kept.
-const CHOSEN_FROM: [&str; 7] = ["involvedObject", "regarding", "locator", "\"Action\"", "__REALTIME", "auditID", "\"items\""];
+const CHOSEN_FROM: [&str; 7] =
+    ["involvedObject", "regarding", "locator", "\"Action\"", "__REALTIME", "auditID", "\"items\""];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (reports, outcome) = reading::read("a.log", bytes);
     let input = text::lines::without_colour(&text::decode::decode_text(bytes));
-    let is_plain_log = outcome.status == SourceStatus::Ok && outcome.note.is_none() && !input.contains('<') && !CHOSEN_FROM.iter().any(|key| input.contains(key));
+    let is_plain_log = outcome.status == SourceStatus::Ok
+        && outcome.note.is_none()
+        && !input.contains('<')
+        && !CHOSEN_FROM.iter().any(|key| input.contains(key));
     if is_plain_log && input.contains(MARK) {
-        let has_mark = |report: &Report| matches!(report, Report::Event(..) | Report::Monitor(..)) && format!("{report:?}").contains(MARK);
+        let has_mark = |report: &Report| {
+            matches!(report, Report::Event(..) | Report::Monitor(..)) && format!("{report:?}").contains(MARK)
+        };
         assert!(reports.iter().any(has_mark), "text was lost");
     }
 });

@@ -34,7 +34,8 @@ impl Sink for Reports {
 /// Returns what the source reported before merging.
 pub(crate) fn read(name: &str, mut bytes: &[u8]) -> (Vec<Report>, Outcome) {
     let dates = DateHints { modified: 1_735_600_000_000_000, ..DateHints::default() };
-    let context = Context { name, writer: Subject::default(), node: None, dates, user_formats: &UserFormats::default() };
+    let context =
+        Context { name, writer: Subject::default(), node: None, dates, user_formats: &UserFormats::default() };
     let mut reports = Reports::default();
     let outcome = parse::read(&mut bytes, &context, &mut reports);
     let mut merger = RunMerger::default();

@@ -141,8 +141,8 @@ pub(crate) struct Event<'a> {
     pub(crate) message: Text<'a>,
 }
 
-#[cfg(test)]
 impl Event<'_> {
+    #[allow(dead_code, reason = "for the tests and the fuzz targets")]
     pub(crate) fn owned(&self) -> Event<'static> {
         Event {
             format: Cow::Owned(self.format.to_string()),

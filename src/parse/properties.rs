@@ -9,7 +9,7 @@ use super::{read_named, read_text};
 use crate::model::{Collected, SourceStatus};
 
 /// `@` stands for a word that occurs once in the log.
-const LINES: [&str; 22] = [
+const LINES: [&str; 25] = [
     "I0309 10:00:01.000000       7 oven.go:1] @ is \"warm\"",
     "E0309 10:00:02.000000 7 oven.go:2] \"@\" err=<",
     "\t@",
@@ -24,6 +24,9 @@ const LINES: [&str; 22] = [
     "{\"level\":\"info\",\"msg\":\"a\",\"b\":\"@\"}",
     "time=\"2024-03-09T10:00:08Z\" level=info msg=\"@\"",
     "INFO[2024-03-09T10:00:09Z] Running step @.",
+    "INFO[2024-03-09T10:00:09 @] cut off",
+    "2024-03-09T10:00:09.000Z@\tinfo\tcut off",
+    "{\"time\":\"2024-03-09T10:00:09Z @\",\"msg\":\"a\"}",
     "=== RUN   Test@",
     "--- FAIL: Test@ (0.10s)",
     "passed: (1s) 2024-03-09T10:00:10 \"@\"",

@@ -24,7 +24,7 @@ fn start(line: &str, record: &mut Record) -> bool {
     };
     let Some((stamp, message)) = line[5..].split_once(']') else { return false };
     // Without full stamps, logrus counts the seconds since it began.
-    record.stamp = dated(stamp).map(|(stamp, _)| stamp);
+    record.stamp = dated(stamp).filter(|(_, rest)| rest.is_empty()).map(|(stamp, _)| stamp);
     record.format = if record.stamp.is_some() { "ci_operator" } else { "logrus" }.into();
     record.level = Some(level);
     record.message.push_str(message.strip_prefix(' ').unwrap_or(message).trim_end());

@@ -69,7 +69,7 @@ impl<'a> Fields<'a> {
     }
 
     pub(in crate::parse) fn stamp(&self, key: &str) -> Option<Stamp> {
-        stamp(&self.text(key))
+        stamp(&self.text(key)).map(|(stamp, _)| stamp)
     }
 
     /// Whether this is a record of a log, and no manifest or metadata.
@@ -137,8 +137,10 @@ impl HeaderKey {
 pub(super) fn read_header_field(key: HeaderKey, value: &str, record: &mut Record) -> bool {
     match key {
         HeaderKey::Time if record.stamp.is_none() => {
-            record.stamp = stamp(value);
-            record.stamp.is_some()
+            let found = stamp(value);
+            record.stamp = found.map(|(stamp, _)| stamp);
+            // With text after its time, it stays a field too.
+            found.is_some_and(|(_, rest)| rest.is_empty())
         }
         HeaderKey::Level if record.level.is_none() => {
             record.level = Level::from_word(value);
@@ -152,8 +154,9 @@ pub(super) fn read_header_field(key: HeaderKey, value: &str, record: &mut Record
     }
 }
 
-fn stamp(value: &str) -> Option<Stamp> {
-    dated(value).map(|(stamp, _)| stamp).or_else(|| Some(Stamp::Exact(from_epoch(value.parse().ok()?)?)))
+/// A date or a count since 1970, and the text after it.
+pub(super) fn stamp(value: &str) -> Option<(Stamp, &str)> {
+    dated(value).or_else(|| Some((Stamp::Exact(from_epoch(value.parse().ok()?)?), "")))
 }
 
 fn start(line: &str, record: &mut Record) -> bool {

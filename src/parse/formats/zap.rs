@@ -4,7 +4,6 @@ use super::{Format, json, plain};
 use crate::model::Level;
 use crate::parse::kubernetes;
 use crate::parse::record::Record;
-use crate::text::time::{Stamp, dated, from_epoch};
 
 pub(super) static FORMAT: Format = Format {
     start,
@@ -25,8 +24,7 @@ fn read(line: &str, record: &mut Record) -> Option<()> {
     let (time, rest) = line.split_once('\t').filter(|_| line.as_bytes()[0].is_ascii_digit())?;
     let (level, mut rest) = rest.split_once('\t')?;
     record.level = Some(Level::from_word(level)?);
-    record.stamp =
-        Some(dated(time).map(|(stamp, _)| stamp).or_else(|| Some(Stamp::Exact(from_epoch(time.parse().ok()?)?)))?);
+    record.stamp = Some(super::json::stamp(time).filter(|(_, rest)| rest.is_empty())?.0);
     record.format = "zap".into();
     let mut logger = None;
     while let Some((cell, after)) =

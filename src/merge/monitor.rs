@@ -133,8 +133,8 @@ mod tests {
     fn the_best_copy_stays_whatever_the_order() {
         let open = SPAN.replace("5s", "-9223372036854ms");
         let instant = SPAN.replace("- 5s ", "");
-        type Case = (&'static [&'static str], &'static [(i64, Option<f64>)]);
-        let cases: [Case; 8] = [
+        type Case<'a> = (&'a [&'a str], &'a [(i64, Option<f64>)]);
+        let cases: [Case<'_>; 8] = [
             (&[SPAN, SPAN, &format!("{SPAN} (exception: known)")], &[(400, Some(5.0))]),
             (&[&item("00", "06"), SPAN], &[(400, Some(5.0))]),
             (&[&item("00", ""), &item("00", "06")], &[(0, Some(6.0))]),

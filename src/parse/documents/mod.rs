@@ -130,8 +130,8 @@ mod tests {
             (1..).zip(text.lines()).map(|(number, line)| format!("a:{number}:{line}\n")).collect::<String>()
         };
         let event = "kube_event";
-        type Case = (String, SourceStatus, &'static [(u64, &'static str)]);
-        let cases: [Case; 21] = [
+        type Case<'a> = (String, SourceStatus, &'a [(u64, &'a str)]);
+        let cases: [Case<'_>; 21] = [
             (list.clone(), Ok, &[(3, event), (4, event)]),
             (list.replace('\n', ""), Ok, &[(1, event), (1, event)]),
             (list.replace('\n', "\r"), Ok, &[(3, event), (4, event)]),

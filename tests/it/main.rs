@@ -8,6 +8,7 @@ mod docs;
 mod ingest;
 mod output;
 mod page;
+mod released;
 mod report;
 mod sandbox;
 mod shell;

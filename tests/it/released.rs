@@ -1,0 +1,65 @@
+//! Stores that releases have written. Each is committed once, and never made again.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::sandbox::{Sandbox, example, klog};
+
+/// The rows that each table had when `examples/jobs` and `examples/pasted.txt` were ingested.
+const VERSION_1: [(&str, usize); 6] =
+    [("events", 468), ("intervals", 164), ("test_results", 46), ("test_suites", 12), ("runs", 4), ("sources", 47)];
+
+fn fixture(name: &str) -> String {
+    format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn copy_of(name: &str) -> Sandbox {
+    let (sandbox, store) = (Sandbox::new(), fixture(name));
+    for file in walkdir::WalkDir::new(&store).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file()) {
+        let inside = file.path().strip_prefix(&store).unwrap();
+        sandbox.write(Path::new("logquet-data").join(inside), fs::read(file.path()).unwrap());
+    }
+    sandbox
+}
+
+/// Compares each table with the fixture's own files, read as plain Parquet, in the columns that those have.
+fn assert_holds_version_1(sandbox: &Sandbox) {
+    for (table, count) in VERSION_1 {
+        let rows = |sql: &str| {
+            let Value::Array(mut rows) = sandbox.json(&["query", sql]) else { panic!("{sql}") };
+            rows.sort_by_cached_key(Value::to_string);
+            rows
+        };
+        let written = rows(&format!("FROM '{}/{table}/*.parquet'", fixture("store-v1")));
+        assert_eq!(written.len(), count, "{table}");
+        let columns: Vec<&str> = written[0].as_object().unwrap().keys().map(String::as_str).collect();
+        assert_eq!(rows(&format!("SELECT {} FROM {table} WHERE run <> 'new.log'", columns.join(", "))), written);
+    }
+    sandbox.ok(&["verify"]);
+}
+
+#[test]
+fn a_store_of_version_1_opens_whole_and_takes_more() {
+    let sandbox = copy_of("store-v1");
+    assert_holds_version_1(&sandbox);
+    assert!(sandbox.ok(&["report"]).stdout.contains("kube-api was unreachable for 52s"));
+    sandbox.write("new.log", klog(3, "tick"));
+    sandbox.ok(&["ingest", "new.log"]);
+    assert_eq!(sandbox.rows("SELECT count(*) FROM events WHERE run = 'new.log'", &[]), ["3"]);
+    assert_holds_version_1(&sandbox);
+}
+
+/// Merging again needs the private records too.
+#[test]
+fn a_job_in_a_store_of_version_1_can_grow() {
+    let sandbox = copy_of("store-v1");
+    let tests = || sandbox.rows("SELECT name, attempt, status FROM test_results ORDER BY run, 1, 2", &[]);
+    let before = tests();
+    sandbox.write("late/prowjob.json", fs::read(example("jobs/e2e-upgrade/103/prowjob.json")).unwrap());
+    sandbox.write("late/unit.txt", "--- PASS: TestLate (0.01s)\n");
+    sandbox.ok(&["ingest", "late"]);
+    let (late, earlier): (Vec<_>, Vec<_>) = tests().into_iter().partition(|test| test.starts_with("TestLate"));
+    assert_eq!((late, earlier), (vec!["TestLate,1,passed".to_owned()], before));
+}

@@ -12,10 +12,12 @@ impl Log for Logger {
     }
 
     fn log(&self, record: &Record<'_>) {
-        if self.enabled(record.metadata()) {
+        let message = record.args().to_string();
+        // Our executors send no metrics, on purpose.
+        if self.enabled(record.metadata()) && !message.starts_with("The metrics for stage") {
             let now = chrono::Utc::now().format("%FT%T%.3fZ");
             // An error may quote log text.
-            eprintln!("{now} {} {}", record.level(), one_line(&record.args().to_string()));
+            eprintln!("{now} {} {}", record.level(), one_line(&message));
         }
     }
 

@@ -186,10 +186,10 @@ impl QueryStageExecutor for Explaining {
         })
     }
 
-    /// Empty: the tasks of one stage are refined into different steps, and the scheduler never ends a job whose
+    /// None: the tasks of one stage are refined into different steps, and the scheduler never ends a job whose
     /// tasks differ in their number of metrics.
     fn collect_plan_metrics(&self) -> Vec<MetricsSet> {
-        vec![MetricsSet::new()]
+        Vec::new()
     }
 }
 

@@ -13,15 +13,19 @@ fn a_build_without_the_cluster_says_how_to_get_it() {
 
 #[cfg(feature = "cluster")]
 mod nodes {
+    use std::fs::File;
     use std::net::TcpListener;
     use std::process::{Child, Stdio};
-    use std::time::Duration;
+    use std::time::{Duration, Instant};
 
     use super::*;
     use crate::sandbox::klog;
 
     /// Enough for several tasks.
     const RECORDS: usize = 300_000;
+
+    /// Only ends a test that would otherwise hang.
+    const PATIENCE: Duration = Duration::from_secs(120);
 
     struct Node(Child);
 
@@ -52,20 +56,17 @@ mod nodes {
             cluster
         }
 
-        /// Each executor has a temporary folder of its own, in which its work shows.
         fn add_executor(&mut self) {
-            let folder = self.sandbox.write(format!("executor-{}/.keep", self.executors.len()), "");
+            let number = self.executors.len();
+            let log = File::create(self.sandbox.path(format!("executor-{number}.txt"))).unwrap();
             let mut command =
                 self.sandbox.command(&["cluster", "executor", "--scheduler", &self.address, "--threads", "1"]);
-            self.executors.push(Node(command.env("TMPDIR", folder.parent().unwrap()).spawn().unwrap()));
-            let number = self.executors.len() - 1;
-            wait_until(|| self.ask("SELECT max(line) FROM events").status == Some(0) && self.results_of(number) > 0);
+            self.executors.push(Node(command.env("LOGQUET_CLUSTER_LOG", "info").stderr(log).spawn().unwrap()));
+            wait_until(|| self.times_logged(number, "registration succeed") > 0);
         }
 
-        /// How many files of results an executor holds.
-        fn results_of(&self, executor: usize) -> usize {
-            let files = walkdir::WalkDir::new(self.sandbox.path(format!("executor-{executor}"))).into_iter().flatten();
-            files.filter(|file| file.path().extension().is_some_and(|extension| extension == "arrow")).count()
+        fn times_logged(&self, executor: usize, text: &str) -> usize {
+            self.sandbox.read(format!("executor-{executor}.txt")).matches(text).count()
         }
 
         fn ask(&self, sql: &str) -> crate::sandbox::Outcome {
@@ -79,13 +80,11 @@ mod nodes {
 
     #[track_caller]
     fn wait_until(mut is_so: impl FnMut() -> bool) {
-        for _ in 0..3000 {
-            if is_so() {
-                return;
-            }
+        let began = Instant::now();
+        while !is_so() {
+            assert!(began.elapsed() < PATIENCE, "it never came about");
             std::thread::sleep(Duration::from_millis(20));
         }
-        panic!("it never came about");
     }
 
     #[test]
@@ -126,6 +125,7 @@ mod nodes {
             })
             .collect();
         assert!(differences.is_empty(), "{}", differences.join("\n"));
+        assert!((0..2).all(|executor| cluster.times_logged(executor, "Finished task") > 0));
 
         cluster.ask("FROM events WHERE message::INT > 1").exits(1).says("try_cast");
         let part = cluster.sandbox.list("logquet-data/intervals").remove(0);
@@ -141,10 +141,9 @@ mod nodes {
         let sql =
             "SELECT count(*) AS n FROM events WHERE run = 'long.log' AND log_pattern(repeat(message || ' ', 8)) <> ''";
         let whole = format!("{{\"n\":{RECORDS}}}\n");
-        let before = cluster.results_of(0);
         let mut command = cluster.sandbox.command(&["query", sql, "--format", "jsonl", "--cluster", &cluster.address]);
         let query = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        wait_until(|| cluster.results_of(0) > before);
+        wait_until(|| cluster.times_logged(0, "Execute task") > 0);
         cluster.executors.remove(0);
 
         let ended = query.wait_with_output().unwrap();

@@ -5,7 +5,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array};
 use arrow::compute::{SortColumn, concat_batches, filter_record_batch, lexsort_to_indices, take_record_batch};
 use datafusion::common::ScalarValue;
 use datafusion::common::cast::as_boolean_array;
@@ -84,7 +84,10 @@ impl TopRowsExec {
         if held.is_empty() {
             return Ok(RecordBatch::new_empty(self.schema()));
         }
-        Ok(RecordBatch::try_new(self.schema(), self.best(&held)?.columns()[self.order.len()..].to_vec())?)
+        let best = self.best(&held)?;
+        // A count needs rows, but no columns.
+        let rows = RecordBatchOptions::new().with_row_count(Some(best.num_rows()));
+        Ok(RecordBatch::try_new_with_options(self.schema(), best.columns()[self.order.len()..].to_vec(), &rows)?)
     }
 
     /// The keys are kept beside the rows, since one such as `random()` must be computed only once.

@@ -101,6 +101,20 @@ fn of_equal_rows_the_earlier_are_on_top() {
 }
 
 #[test]
+fn top_rows_take_any_key_and_any_columns() {
+    check_answers(
+        &Fixture::new().engine(),
+        &[
+            ("SELECT count(*) FROM (FROM events ORDER BY random() LIMIT 5)", "5"),
+            ("SELECT line, attrs FROM events ORDER BY [(line + 2) % 3, -line] LIMIT 1", "298|{}"),
+            ("SELECT line FROM events ORDER BY duration_s > 40 DESC, ts - '1s' LIMIT 1 OFFSET 3", "283"),
+            ("SELECT line FROM events ORDER BY NULL, length(message) DESC LIMIT 2", "11;12"),
+            ("SELECT line FROM events WHERE level = 'none' ORDER BY ts LIMIT 2", ""),
+        ],
+    );
+}
+
+#[test]
 fn a_bad_part_is_named_unless_the_run_rules_it_out() {
     let damages: [fn(&mut Vec<u8>); 3] =
         [|bytes| bytes.truncate(100), |bytes| bytes.fill(0), |bytes| bytes[4..3000].fill(0xff)];

@@ -44,7 +44,7 @@ impl Database {
         }
     }
 
-    /// The views and tables that were made in this session.
+    /// The views and tables that were made since the shell opened.
     pub(super) fn own_tables(&self) -> Vec<String> {
         let mut names = self.engine.view_names();
         names.retain(|name| definitions().all(|known| known.name != name));

@@ -37,7 +37,7 @@ impl Session {
         }
         // To count a view is to run it.
         tables.extend(VIEWS.iter().map(|view| (view.name.to_owned(), None, format!("A view. {}", view.description))));
-        tables.extend(self.database.own_tables().into_iter().map(|name| (name, None, "Made in this session.".into())));
+        tables.extend(self.database.own_tables().into_iter().map(|name| (name, None, "Made in this shell.".into())));
         self.printer.list(RecordBatch::try_from_iter([
             ("name", texts(tables.iter().map(|(name, ..)| name))),
             ("rows", Arc::new(tables.iter().map(|(_, rows, _)| *rows).collect::<Int64Array>())),

@@ -31,7 +31,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         && !CHOSEN_FROM.iter().any(|key| input.contains(key));
     if is_plain_log && input.contains(MARK) {
         let has_mark = |report: &Report| {
-            matches!(report, Report::Event(..) | Report::Monitor(..)) && format!("{report:?}").contains(MARK)
+            matches!(report, Report::Event(..) | Report::Monitor { .. }) && format!("{report:?}").contains(MARK)
         };
         assert!(reports.iter().any(has_mark), "text was lost");
     }

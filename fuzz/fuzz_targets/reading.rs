@@ -1,7 +1,7 @@
 //! Reads and merges one source, as an ingest would.
 
 use crate::merge::{Report, RunMerger};
-use crate::model::{Attrs, Event, Interval, Limit, Sink, Subject, TestResult, TestSuite};
+use crate::model::{Attrs, Event, Interval, Limit, MonitorHints, Sink, Subject, TestResult, TestSuite};
 use crate::parse::{self, Context, DateHints, Outcome, UserFormats};
 
 #[derive(Default)]
@@ -12,8 +12,8 @@ impl Sink for Reports {
         self.0.push(Report::Event(event.owned(), attrs.clone()));
     }
 
-    fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs) {
-        self.0.push(Report::Monitor(event.owned(), attrs.clone()));
+    fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs, hints: MonitorHints) {
+        self.0.push(Report::Monitor { event: event.owned(), attrs: attrs.clone(), hints });
     }
 
     fn interval(&mut self, interval: Interval) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::batches::batches;
 use super::ledger::Ledger;
-use super::reports::{Index, Reader};
+use super::reports::{Index, ReportReader};
 use super::sink::MergedSink;
 use super::tables::{Owner, Writers};
 use crate::merge::{Report, RunMerger};
@@ -59,7 +59,7 @@ pub(super) fn finish(
     Ok(parts.into_iter().flatten().collect())
 }
 
-fn merge(run: &Revision, reports: &mut Reader<'_>, writers: &mut Writers<'_>, worker: &Worker<'_>) -> Result<()> {
+fn merge(run: &Revision, reports: &mut ReportReader<'_>, writers: &mut Writers<'_>, worker: &Worker<'_>) -> Result<()> {
     let sources = || (0..).zip(run.ledger.sources.keys().map(|source| Owner { run: &run.name, source }));
     let mut merger = RunMerger::default();
     for (number, owner) in sources() {

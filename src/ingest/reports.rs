@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::tables::Owner;
 use crate::merge::Report;
-use crate::model::{Attrs, Event, Interval, TestResult, TestSuite};
+use crate::model::{Attrs, Event, Interval, MonitorHints, TestResult, TestSuite};
 use crate::schema::Table;
 use crate::store::manifest::Part;
 use crate::store::{Crew, PartWriter, Transaction};
@@ -24,7 +24,7 @@ const CACHED_GROUPS: usize = 4;
 #[serde(rename_all = "snake_case")]
 pub(super) enum ReportRef<'a> {
     Event(&'a Event<'a>, &'a Attrs),
-    Monitor(&'a Event<'a>, &'a Attrs),
+    Monitor { event: &'a Event<'a>, attrs: &'a Attrs, hints: MonitorHints },
     Interval(&'a Interval),
     Test(&'a TestResult),
     Suite(&'a TestSuite),
@@ -56,10 +56,15 @@ impl Spool {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+struct RowGroup {
+    part: usize,
+    number: usize,
+}
+
 /// Neighbouring blocks of one source.
 struct Location {
-    part: usize,
-    group: usize,
+    group: RowGroup,
     rows: Range<usize>,
 }
 
@@ -76,10 +81,10 @@ impl<'a> Index<'a> {
         let stretches = crew.run(&parts, |_, part, _| transaction.stretches(part))?;
         let mut index = Index { transaction, parts, runs: HashMap::new() };
         for (part, groups) in stretches.into_iter().enumerate() {
-            for (group, stretches) in groups.into_iter().enumerate() {
+            for (number, stretches) in groups.into_iter().enumerate() {
                 for stretch in stretches.into_iter().filter(|stretch| runs.contains(stretch.run.as_str())) {
                     let source = index.runs.entry(stretch.run).or_default().entry(stretch.source.unwrap_or_default());
-                    source.or_default().push(Location { part, group, rows: stretch.rows });
+                    source.or_default().push(Location { group: RowGroup { part, number }, rows: stretch.rows });
                 }
             }
         }
@@ -93,43 +98,41 @@ impl<'a> Index<'a> {
         locations.map(|location| location.rows.len() * BLOCK_BYTES - BLOCK_BYTES * 7 / 8).sum::<usize>() as u64
     }
 
-    pub(super) fn reader(&self) -> Reader<'_> {
-        Reader { index: self, cache: Vec::new() }
+    pub(super) fn reader(&self) -> ReportReader<'_> {
+        ReportReader { index: self, cache: Vec::new() }
     }
 }
 
-pub(super) struct Reader<'a> {
+pub(super) struct ReportReader<'a> {
     index: &'a Index<'a>,
-    /// The payloads of row groups by part and group, the latest last.
-    cache: Vec<((usize, usize), StringArray)>,
+    /// The payloads of row groups, the latest last.
+    cache: Vec<(RowGroup, StringArray)>,
 }
 
-impl Reader<'_> {
+impl ReportReader<'_> {
     /// Gives `each` a source's reports in order; those of [`Report::Event`] only if `with_events`.
     pub(super) fn each(&mut self, owner: Owner<'_>, with_events: bool, mut each: impl FnMut(Report)) -> Result<()> {
         let locations = self.index.runs.get(owner.run).and_then(|sources| sources.get(owner.source));
         for location in locations.into_iter().flatten() {
-            let blocks = self.blocks(location)?;
+            let blocks = self.blocks(location.group)?;
             let lines = location.rows.clone().flat_map(|row| blocks.value(row).lines());
-            for line in lines.filter(|line| with_events || !line.starts_with(r#"{"event":"#)) {
-                each(serde_json::from_str(line)?);
+            for line in lines.filter(|line| with_events || !Report::is_event_json(line)) {
+                each(Report::from_json(line)?);
             }
         }
         Ok(())
     }
 
-    fn blocks(&mut self, location: &Location) -> Result<StringArray> {
-        let key = (location.part, location.group);
-        if let Some((_, blocks)) = self.cache.iter().find(|(cached, _)| *cached == key) {
+    fn blocks(&mut self, group: RowGroup) -> Result<StringArray> {
+        if let Some((_, blocks)) = self.cache.iter().find(|(cached, _)| *cached == group) {
             return Ok(blocks.clone());
         }
-        let batch =
-            self.index.transaction.read(self.index.parts[location.part], |reader| reader.rows(location.group))?;
+        let batch = self.index.transaction.read(self.index.parts[group.part], |reader| reader.rows(group.number))?;
         let blocks = batch["payload"].as_string::<i32>().clone();
         if self.cache.len() == CACHED_GROUPS {
             self.cache.remove(0);
         }
-        self.cache.push((key, blocks.clone()));
+        self.cache.push((group, blocks.clone()));
         Ok(blocks)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::ledger::RowCounts;
 use super::reports::{ReportRef, Spool};
 use super::tables::{Owner, Writers};
-use crate::model::{Attrs, Event, Interval, IntervalKind, Limit, Sink, TestResult, TestSuite};
+use crate::model::{Attrs, Event, Interval, IntervalKind, Limit, MonitorHints, Sink, TestResult, TestSuite};
 use crate::schema::Table;
 
 const MAX_SORTED_BYTES: usize = 32 << 20;
@@ -110,11 +110,11 @@ impl Sink for SourceSink<'_, '_> {
         }
     }
 
-    fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs) {
+    fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs, hints: MonitorHints) {
         self.count(event);
         // Merging makes intervals of the spans among them.
         (self.events_wait, self.intervals_wait) = (true, true);
-        self.report(ReportRef::Monitor(event, attrs));
+        self.report(ReportRef::Monitor { event, attrs, hints });
     }
 
     fn interval(&mut self, interval: Interval) {

@@ -3,19 +3,20 @@
 //! A run's reports are gone through twice, in the same order (by source name, then as the parser gave them): once to
 //! choose among the copies, once to write the rows. Only short keys are held in between.
 
+mod attempts;
 mod monitor;
 mod spans;
 mod steps;
 mod suites;
-mod tests;
+mod version_1;
 
 use serde::{Deserialize, Serialize};
 
+use self::attempts::TestMerger;
 use self::monitor::MonitorMerger;
 use self::steps::StepMerger;
 use self::suites::SuiteMerger;
-use self::tests::TestMerger;
-use crate::model::{Attrs, Event, Interval, IntervalKind, Sink, TestResult, TestSuite, hints};
+use crate::model::{Attrs, Event, Interval, IntervalKind, MonitorHints, Sink, TestResult, TestSuite};
 
 /// What one source says, before merging. Stores keep these as JSON, so variants may be added but never renamed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,10 +24,27 @@ use crate::model::{Attrs, Event, Interval, IntervalKind, Sink, TestResult, TestS
 pub(crate) enum Report {
     /// An ordinary event that waits behind a monitor record, so that its source keeps its order.
     Event(Event<'static>, Attrs),
-    Monitor(Event<'static>, Attrs),
+    Monitor {
+        event: Event<'static>,
+        attrs: Attrs,
+        hints: MonitorHints,
+    },
     Interval(Interval),
     Test(TestResult),
     Suite(TestSuite),
+}
+
+impl Report {
+    /// Reads a report as any release has stored it.
+    pub(crate) fn from_json(line: &str) -> serde_json::Result<Report> {
+        // Only a key can look like this, since the quotes within a text are escaped.
+        let is_current = Report::is_event_json(line) || line.contains(r#""hints":"#);
+        if is_current { serde_json::from_str(line) } else { version_1::from_json(line) }
+    }
+
+    pub(crate) fn is_event_json(line: &str) -> bool {
+        line.starts_with(r#"{"event":"#)
+    }
 }
 
 /// Merges the reports of one run.
@@ -42,7 +60,7 @@ impl RunMerger {
     /// The first pass. `source` numbers the run's sources in the order of their names.
     pub(crate) fn observe(&mut self, source: u32, report: &Report) {
         match report {
-            Report::Monitor(event, attrs) => self.monitor.observe(event, attrs),
+            Report::Monitor { event, attrs, hints } => self.monitor.observe(event, attrs, *hints),
             Report::Interval(step) if step.kind == IntervalKind::Step => self.steps.observe(source, step),
             Report::Test(test) => self.tests.observe(source, test),
             Report::Suite(suite) => self.suites.observe(source, suite),
@@ -60,26 +78,36 @@ impl RunMerger {
 
     /// The second pass: gives `rows` what the report becomes, if anything. The rows belong to the report's source.
     pub(crate) fn resolve(&mut self, source: u32, report: Report, rows: &mut dyn Sink) {
-        let interval = match report {
-            Report::Event(event, attrs) => return rows.event(&event, &attrs),
-            Report::Suite(suite) => {
-                return self.suites.resolve(source, suite).into_iter().for_each(|suite| rows.suite(suite));
-            }
-            Report::Monitor(event, mut attrs) => self.monitor.resolve(event, &attrs).and_then(|event| {
-                let is_span = event.duration_s.is_some() || attrs.get(hints::OPEN).is_some();
-                hints::remove(&mut attrs);
+        match report {
+            Report::Event(event, attrs) => rows.event(&event, &attrs),
+            Report::Monitor { event, attrs, hints } => {
+                let Some(event) = self.monitor.resolve(event, &attrs) else { return };
                 rows.event(&event, &attrs);
-                is_span.then(|| spans::interval_of(&event, &attrs))?
-            }),
-            Report::Interval(step) if step.kind == IntervalKind::Step => self.steps.resolve(source, step),
-            Report::Interval(interval) => Some(interval),
-            Report::Test(test) => self.tests.resolve(source, test).and_then(|test| {
-                let interval = tests::interval_of(&test);
+                if monitor::is_span(&event, hints)
+                    && let Some(interval) = spans::interval_of(&event, &attrs)
+                {
+                    rows.interval(interval);
+                }
+            }
+            Report::Interval(step) if step.kind == IntervalKind::Step => {
+                if let Some(step) = self.steps.resolve(source, step) {
+                    rows.interval(step);
+                }
+            }
+            Report::Interval(interval) => rows.interval(interval),
+            Report::Test(test) => {
+                let Some(test) = self.tests.resolve(source, test) else { return };
+                if let Some(interval) = attempts::interval_of(&test) {
+                    rows.interval(interval);
+                }
                 rows.test(test);
-                interval
-            }),
-        };
-        interval.into_iter().for_each(|interval| rows.interval(interval));
+            }
+            Report::Suite(suite) => {
+                if let Some(suite) = self.suites.resolve(source, suite) {
+                    rows.suite(suite);
+                }
+            }
+        }
     }
 }
 
@@ -89,10 +117,12 @@ pub(crate) fn merge_texts(sources: &[&str]) -> crate::model::Collected {
     let mut reports = Vec::new();
     for (source, text) in (0..).zip(sources) {
         let found = crate::parse::read_text(text);
-        let event = |(event, attrs): (Event<'static>, _)| {
-            if event.format == "monitor" { Report::Monitor(event, attrs) } else { Report::Event(event, attrs) }
-        };
-        let events = found.events.into_iter().map(event).chain(found.intervals.into_iter().map(Report::Interval));
+        let events =
+            found.events.into_iter().enumerate().map(|(at, (event, attrs))| match found.monitor_hints.get(&at) {
+                Some(&hints) => Report::Monitor { event, attrs, hints },
+                None => Report::Event(event, attrs),
+            });
+        let events = events.chain(found.intervals.into_iter().map(Report::Interval));
         let tests = found.tests.into_iter().map(Report::Test).chain(found.suites.into_iter().map(Report::Suite));
         reports.extend(events.chain(tests).map(|report| (source, report)));
     }

@@ -1,9 +1,16 @@
 //! Monitor records. A run has them as text with milliseconds, in JSON with whole seconds, and quoted in its reports.
+//!
+//! ```text
+//! e2e-events.json   from 10:00:00 to 10:00:06   namespace/shop pod/till code/2 reason/Slow
+//! build-log.txt     10:00:00.400 - 5s           ns/shop pod/till reason/Slow code/2
+//! ```
+//!
+//! These have one second and the same words, so they are one record. The second copy stays, as its time is finer.
 
 use foldhash::{HashMap, HashSet};
 use twox_hash::XxHash3_128;
 
-use crate::model::{Attrs, Event, Micros, SECOND, hints};
+use crate::model::{Attrs, Event, Micros, MonitorHints, SECOND};
 
 /// Stands for a record's second, level and words, in whichever form they were written.
 type Identity = u128;
@@ -35,10 +42,10 @@ pub(super) struct MonitorMerger {
 }
 
 impl MonitorMerger {
-    pub(super) fn observe(&mut self, event: &Event<'_>, attrs: &Attrs) {
+    pub(super) fn observe(&mut self, event: &Event<'_>, attrs: &Attrs, hints: MonitorHints) {
         let choice = Choice { length: event.duration_s.map(crate::model::to_micros), ordinal: self.seen };
         self.seen += 1;
-        let best = self.best.entry(key(event, attrs)).or_insert(choice);
+        let best = self.best.entry(key(event, attrs, hints)).or_insert(choice);
         if choice.length > best.length {
             *best = choice;
         }
@@ -53,11 +60,8 @@ impl MonitorMerger {
         for (key, choice) in best.iter().filter(|(key, _)| key.fraction.is_some()) {
             let coarse = Key { fraction: None, ..*key };
             let is_open = key.is_span && choice.length.is_none();
-            outdone.insert(if is_open && best.get(&coarse).is_some_and(|coarse| coarse.length.is_some()) {
-                *key
-            } else {
-                coarse
-            });
+            let coarse_knows_end = best.get(&coarse).is_some_and(|coarse| coarse.length.is_some());
+            outdone.insert(if is_open && coarse_knows_end { *key } else { coarse });
             // In whole seconds, a short span looks like an instant.
             if choice.length.is_some_and(|length| length < SECOND) {
                 outdone.insert(Key { is_span: false, ..coarse });
@@ -78,12 +82,16 @@ impl MonitorMerger {
     }
 }
 
+pub(super) fn is_span(event: &Event<'_>, hints: MonitorHints) -> bool {
+    event.duration_s.is_some() || hints.is_open
+}
+
 fn hash(text: &str) -> u128 {
     XxHash3_128::oneshot(text.as_bytes())
 }
 
 /// The forms order their `key/value` words differently, so the words' hashes are summed.
-fn key(event: &Event<'_>, attrs: &Attrs) -> Key {
+fn key(event: &Event<'_>, attrs: &Attrs, hints: MonitorHints) -> Key {
     let message = event.message.as_deref().unwrap_or_default();
     // Tests that quote a record add why they let it pass.
     let message = message.split_once(" (exception: ").map_or(message, |(record, _)| record);
@@ -91,17 +99,14 @@ fn key(event: &Event<'_>, attrs: &Attrs) -> Key {
     let words = texts.into_iter().flat_map(|text| text.split("\\n")).flat_map(str::split_whitespace);
     let words =
         words.map(|word| hash(word.strip_prefix("ns/").or_else(|| word.strip_prefix("namespace/")).unwrap_or(word)));
-    let when = hash(&format!(
-        "{:?}",
-        (event.ts.map(|ts| ts.div_euclid(SECOND)), event.level, attrs.get("to").filter(|_| event.ts.is_none()))
-    ));
+    let second = event.ts.map(|ts| ts.div_euclid(SECOND));
+    let end_without_start = if event.ts.is_none() { attrs.get("to") } else { None };
+    let when = hash(&format!("{:?}", (second, event.level, end_without_start)));
+    let millis = event.ts.map(|ts| (ts.rem_euclid(SECOND) / 1000) as u32);
     Key {
         identity: words.fold(when, u128::wrapping_add),
-        is_span: event.duration_s.is_some() || attrs.get(hints::OPEN).is_some(),
-        fraction: event
-            .ts
-            .filter(|_| attrs.get(hints::WHOLE_SECONDS).is_none())
-            .map(|ts| (ts.rem_euclid(SECOND) / 1000) as u32),
+        is_span: is_span(event, hints),
+        fraction: if hints.has_whole_seconds { None } else { millis },
     }
 }
 
@@ -152,9 +157,6 @@ mod tests {
                 rows.sort_by_key(|(millis, _)| *millis);
                 assert_eq!(rows, expected, "{sources:?}");
                 assert_eq!(found.intervals.len(), expected.iter().filter(|(_, length)| length.is_some()).count());
-                assert!(
-                    found.events.iter().all(|(_, attrs)| attrs.iter().all(|(key, _)| !key.starts_with("logquet.")))
-                );
             }
         }
     }

@@ -10,7 +10,7 @@ pub(super) fn interval_of(event: &Event<'_>, attrs: &Attrs) -> Option<Interval> 
     }
     let own = |text: &Option<std::borrow::Cow<'_, str>>| text.as_deref().map(str::to_owned);
     let (kind, name) = kind_and_name(event, attrs);
-    let start_ts = event.ts.filter(|_| !event.ts_inferred);
+    let start_ts = if event.ts_inferred { None } else { event.ts };
     let end_ts = start_ts.zip(event.duration_s).map(|(start, length)| start + to_micros(length));
     Some(Interval {
         position: event.position,
@@ -18,7 +18,6 @@ pub(super) fn interval_of(event: &Event<'_>, attrs: &Attrs) -> Option<Interval> 
         name: name.map(str::to_owned),
         start_ts,
         end_ts: if start_ts.is_none() { attrs.get("to").and_then(utc) } else { end_ts },
-        ts_inferred: false,
         duration_s: event.duration_s,
         level: event.level,
         subject: event.subject.owned(),
@@ -27,6 +26,7 @@ pub(super) fn interval_of(event: &Event<'_>, attrs: &Attrs) -> Option<Interval> 
         reason: own(&event.reason),
         message: own(&event.message),
         attrs: attrs.clone(),
+        ..Interval::default()
     })
 }
 

@@ -4,11 +4,35 @@ use std::cmp::Reverse;
 
 use twox_hash::XxHash3_64;
 
-use crate::model::{Interval, Micros, SECOND, hints, to_micros};
+use crate::model::{Interval, Micros, SECOND, to_micros};
 
 /// How far two reports of one moment lie apart.
 const SLACK: u64 = 5 * SECOND as u64;
 const PHASES: [&str; 3] = ["pre", "test", "post"];
+
+/// What makes one account of a step a better row than another, the weightiest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Merit {
+    has_end: bool,
+    has_verdict: bool,
+    has_start: bool,
+    has_failed: bool,
+    /// Its duration is not cut to seconds.
+    is_precise: bool,
+}
+
+impl Merit {
+    fn of(step: &Interval) -> Merit {
+        let status = step.attrs.get("status");
+        Merit {
+            has_end: step.end_ts.is_some(),
+            has_verdict: status != Some("incomplete"),
+            has_start: step.start_ts.is_some(),
+            has_failed: status == Some("failed"),
+            is_precise: step.duration_s.is_some_and(|seconds| seconds.fract() != 0.0),
+        }
+    }
+}
 
 struct Account {
     name: u64,
@@ -16,9 +40,8 @@ struct Account {
     end: Option<Micros>,
     source: u32,
     index: u32,
-    /// The greatest wins: closed, then judged, then timed, then failed, then precise.
-    merit: [bool; 5],
-    phase: Option<u8>,
+    merit: Merit,
+    phase: Option<&'static str>,
     wins: bool,
 }
 
@@ -40,24 +63,15 @@ pub(super) struct StepMerger {
 
 impl StepMerger {
     pub(super) fn observe(&mut self, source: u32, step: &Interval) {
-        let name = step.attrs.get(hints::DESCRIPTION).or(step.name.as_deref()).unwrap_or_default();
-        let status = step.attrs.get("status");
-        let is_precise = step.duration_s.is_some_and(|seconds| seconds.fract() != 0.0);
-        let is_timed = step.start_ts.is_some();
+        let name = step.hints.description.as_deref().or(step.name.as_deref()).unwrap_or_default();
         self.accounts.push(Account {
             name: XxHash3_64::oneshot(name.as_bytes()),
             start: step.start_ts,
             end: step.end_ts,
             source,
             index: self.accounts.len() as u32,
-            merit: [
-                step.end_ts.is_some(),
-                status != Some("incomplete"),
-                is_timed,
-                status == Some("failed"),
-                is_precise,
-            ],
-            phase: PHASES.iter().position(|phase| step.attrs.get("phase") == Some(phase)).map(|index| index as u8),
+            merit: Merit::of(step),
+            phase: PHASES.into_iter().find(|phase| step.attrs.get("phase") == Some(phase)),
             wins: false,
         });
     }
@@ -69,7 +83,9 @@ impl StepMerger {
             let phase = accounts.iter().find_map(|account| account.phase);
             let start = accounts[0].start;
             if let Some(best) = accounts.iter_mut().max_by_key(|account| (account.merit, Reverse(account.index))) {
-                (best.wins, best.phase, best.start) = (true, phase, best.start.or(start));
+                best.wins = true;
+                best.phase = phase;
+                best.start = best.start.or(start);
             }
         }
         self.accounts.sort_unstable_by_key(|account| account.index);
@@ -82,8 +98,7 @@ impl StepMerger {
             step.start_ts = account.start;
             step.end_ts = account.start.zip(step.duration_s).map(|(start, seconds)| start + to_micros(seconds));
         }
-        hints::remove(&mut step.attrs);
-        step.attrs.extend(account.phase.map(|phase| ("phase", PHASES[usize::from(phase)])));
+        step.attrs.extend(account.phase.map(|phase| ("phase", phase)));
         Some(step)
     }
 }

@@ -2,11 +2,21 @@
 
 use twox_hash::XxHash3_64;
 
-use super::tests::Reports;
-use crate::model::{Framework, Status, TestSuite, hints};
+use super::attempts::ReportNumbers;
+use crate::model::{Framework, Status, TestSuite};
 
 /// How many suites of one name an account is compared with.
-const REACH: usize = 100;
+const MAX_COMPARISONS: usize = 100;
+
+/// What makes one account of a suite a better row than another, the weightiest first.
+#[derive(PartialEq, PartialOrd)]
+struct Merit {
+    has_verdict: bool,
+    /// A JUnit report may not tell that its package failed outside the tests.
+    has_failed: bool,
+    is_explained: bool,
+    has_passed: bool,
+}
 
 struct Account {
     name: u64,
@@ -33,27 +43,26 @@ impl Account {
         is_alike && kept.repeated_by != self.report
     }
 
-    /// A JUnit report may not tell that its package failed outside the tests.
-    fn merit(&self) -> [bool; 4] {
-        [
-            self.status != Status::Incomplete,
-            self.status == Status::Failed,
-            self.is_explained,
-            self.status == Status::Passed,
-        ]
+    fn merit(&self) -> Merit {
+        Merit {
+            has_verdict: self.status != Status::Incomplete,
+            has_failed: self.status == Status::Failed,
+            is_explained: self.is_explained,
+            has_passed: self.status == Status::Passed,
+        }
     }
 }
 
 #[derive(Default)]
 pub(super) struct SuiteMerger {
     accounts: Vec<Account>,
-    reports: Reports,
+    reports: ReportNumbers,
     resolved: usize,
 }
 
 impl SuiteMerger {
     pub(super) fn observe(&mut self, source: u32, suite: &TestSuite) {
-        let report = self.reports.number(source, &suite.attrs);
+        let report = self.reports.number(source, suite.hints.part);
         self.accounts.push(Account {
             name: XxHash3_64::oneshot(suite.name.as_bytes()),
             report,
@@ -72,7 +81,7 @@ impl SuiteMerger {
         for accounts in self.accounts.chunk_by_mut(|a, b| a.name == b.name) {
             let mut kept: Vec<usize> = Vec::new();
             for at in 0..accounts.len() {
-                let from = kept.len().saturating_sub(REACH);
+                let from = kept.len().saturating_sub(MAX_COMPARISONS);
                 match kept[from..].iter_mut().find(|kept| accounts[at].repeats(&accounts[**kept])) {
                     Some(kept) if accounts[at].merit() > accounts[*kept].merit() => *kept = at,
                     Some(kept) => accounts[*kept].repeated_by = accounts[at].report,
@@ -84,8 +93,7 @@ impl SuiteMerger {
         self.accounts.sort_unstable_by_key(|account| account.index);
     }
 
-    pub(super) fn resolve(&mut self, _source: u32, mut suite: TestSuite) -> Option<TestSuite> {
-        hints::remove(&mut suite.attrs);
+    pub(super) fn resolve(&mut self, _source: u32, suite: TestSuite) -> Option<TestSuite> {
         self.resolved += 1;
         self.accounts.get(self.resolved - 1)?.wins.then_some(suite)
     }

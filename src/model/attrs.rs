@@ -9,11 +9,18 @@ use super::limits::MAX_FIELDS;
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Attrs {
     text: String,
-    /// For each pair: where its key starts, its value starts and its value ends.
-    pairs: Vec<[usize; 3]>,
+    pairs: Vec<Pair>,
     /// A bit for each key, so that most that are absent need no search.
     key_bits: u64,
     overflowed: bool,
+}
+
+/// Offsets into the text.
+#[derive(Clone, Copy, PartialEq)]
+struct Pair {
+    key: usize,
+    value: usize,
+    end: usize,
 }
 
 impl Attrs {
@@ -22,7 +29,7 @@ impl Attrs {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.text.capacity() + self.pairs.capacity() * size_of::<[usize; 3]>()
+        self.text.capacity() + self.pairs.capacity() * size_of::<Pair>()
     }
 
     #[inline]
@@ -57,7 +64,7 @@ impl Attrs {
             self.key_bits |= key_bit(key);
             self.text.push_str(key);
             write(&mut self.text);
-            self.pairs.push([start, start + key.len(), self.text.len()]);
+            self.pairs.push(Pair { key: start, value: start + key.len(), end: self.text.len() });
         }
     }
 
@@ -68,13 +75,14 @@ impl Attrs {
 
     fn find(&self, key: &str) -> Option<&str> {
         let text = self.text.as_bytes();
-        let &[_, start, end] =
-            self.pairs.iter().find(|&&[from, to, _]| to - from == key.len() && &text[from..to] == key.as_bytes())?;
-        Some(&self.text[start..end])
+        let has_key =
+            |pair: &&Pair| pair.value - pair.key == key.len() && &text[pair.key..pair.value] == key.as_bytes();
+        let pair = self.pairs.iter().find(has_key)?;
+        Some(&self.text[pair.value..pair.end])
     }
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
-        self.pairs.iter().map(|&[key, value, end]| (&self.text[key..value], &self.text[value..end]))
+        self.pairs.iter().map(|&Pair { key, value, end }| (&self.text[key..value], &self.text[value..end]))
     }
 }
 

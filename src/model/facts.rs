@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::hints::{StepHints, SuiteHints, TestHints};
 use super::{Attrs, Level, Micros, Position, Subject};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -62,6 +63,7 @@ pub(crate) struct Interval {
     pub(crate) reason: Option<String>,
     pub(crate) message: Option<String>,
     pub(crate) attrs: Attrs,
+    pub(crate) hints: StepHints,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -126,6 +128,7 @@ pub(crate) struct TestResult {
     pub(crate) failure_location: Option<String>,
     pub(crate) output: Option<String>,
     pub(crate) attrs: Attrs,
+    pub(crate) hints: TestHints,
 }
 
 /// A row of `test_suites`, less its run and source.
@@ -138,4 +141,5 @@ pub(crate) struct TestSuite {
     pub(crate) duration_s: Option<f64>,
     pub(crate) failure_message: Option<String>,
     pub(crate) attrs: Attrs,
+    pub(crate) hints: SuiteHints,
 }

@@ -1,37 +1,92 @@
-//! Keys under which parsers tell the merging of a run what no column holds. They never reach a table.
+//! What parsers tell the merging of a run, and no column holds.
+//!
+//! Stores keep these as JSON, so fields may be added but never renamed.
 
-use super::Attrs;
+use serde::{Deserialize, Serialize};
 
-pub(crate) const PREFIX: &str = "logquet.";
-/// A monitor span of which one end is unknown.
-pub(crate) const OPEN: &str = "logquet.open";
-/// A monitor record whose times were cut to whole seconds.
-pub(crate) const WHOLE_SECONDS: &str = "logquet.whole_seconds";
-/// A test from the monitor's span for it.
-pub(crate) const MONITOR: &str = "logquet.monitor";
-/// A test from `go test -json`.
-pub(crate) const STRUCTURED: &str = "logquet.structured";
-/// A test from a summary, or another place that may repeat an attempt.
-pub(crate) const MENTION: &str = "logquet.mention";
-/// Which of the logs that its source quotes a test comes from.
-pub(crate) const PART: &str = "logquet.part";
-/// Text that is the same in every copy of one runner's output, and differs between two runs of it.
-pub(crate) const EXECUTION: &str = "logquet.execution";
-/// `from..to`, in seconds since 1970: when a test's suite ran.
-pub(crate) const WINDOW: &str = "logquet.window";
-/// A test whose package is too large to be held back until Go names it.
-pub(crate) const AWAITS_SUITE: &str = "logquet.awaits_suite";
-/// No test: it only carries the suite of those that await one.
-pub(crate) const NAMES_SUITE: &str = "logquet.names_suite";
-/// What junit_operator.xml calls the step, where that is not its name.
-pub(crate) const DESCRIPTION: &str = "logquet.description";
-
-pub(crate) fn is_hint(key: &str) -> bool {
-    key.starts_with(PREFIX)
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct MonitorHints {
+    /// It is a span of which one end is unknown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) is_open: bool,
+    /// Its times were cut to whole seconds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) has_whole_seconds: bool,
 }
 
-pub(crate) fn remove(attrs: &mut Attrs) {
-    if attrs.iter().any(|(key, _)| is_hint(key)) {
-        *attrs = attrs.iter().filter(|(key, _)| !is_hint(key)).collect();
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct StepHints {
+    /// What junit_operator.xml calls the step, where that is not its name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) description: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct SuiteHints {
+    /// Which of the logs that its source quotes it comes from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) part: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TestHints {
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) origin: Origin,
+    /// Which of the logs that its source quotes it comes from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) part: u32,
+    /// Text that is the same in every copy of one runner's output, and differs between two runs of it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) execution: Option<String>,
+    /// When its suite ran.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) window: Option<Window>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) late_suite: Option<LateSuite>,
+}
+
+impl TestHints {
+    pub(crate) fn of(origin: Origin) -> TestHints {
+        TestHints { origin, ..TestHints::default() }
     }
+}
+
+/// The kinds of report that tell of a test, the most trusted first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Origin {
+    Junit,
+    /// `go test -json`.
+    GoJson,
+    #[default]
+    Console,
+    /// The OpenShift monitor's span for the test.
+    Monitor,
+    /// A summary, or another place that may repeat an attempt.
+    Mention,
+}
+
+/// In seconds since 1970.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Window {
+    pub(crate) from: u32,
+    pub(crate) to: u32,
+}
+
+/// Go names a package after its tests, which may be too many to hold back until then.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum LateSuite {
+    /// The test's suite is still to be named.
+    Awaits,
+    /// This is no test: it only carries the suite of those that await one.
+    Names,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use attrs::Attrs;
 pub(crate) use facts::{Framework, Interval, IntervalKind, Status, TestResult, TestSuite};
+pub(crate) use hints::MonitorHints;
 pub(crate) use limits::Limit;
 pub(crate) use run::{RunFacts, SourceFacts, SourceStatus, YearSource};
 
@@ -167,7 +168,7 @@ impl Event<'_> {
 pub(crate) trait Sink {
     fn event(&mut self, event: &Event<'_>, attrs: &Attrs);
     /// An event that other sources of the run may report too.
-    fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs) {
+    fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs, _hints: MonitorHints) {
         self.event(event, attrs);
     }
     fn interval(&mut self, interval: Interval);
@@ -184,6 +185,8 @@ pub(crate) trait Sink {
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Collected {
     pub(crate) events: Vec<(Event<'static>, Attrs)>,
+    /// Of the monitor records, by their places in `events`.
+    pub(crate) monitor_hints: std::collections::BTreeMap<usize, MonitorHints>,
     pub(crate) intervals: Vec<Interval>,
     pub(crate) tests: Vec<TestResult>,
     pub(crate) suites: Vec<TestSuite>,
@@ -194,6 +197,11 @@ pub(crate) struct Collected {
 impl Sink for Collected {
     fn event(&mut self, event: &Event<'_>, attrs: &Attrs) {
         self.events.push((event.owned(), attrs.clone()));
+    }
+
+    fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs, hints: MonitorHints) {
+        self.monitor_hints.insert(self.events.len(), hints);
+        self.event(event, attrs);
     }
 
     fn interval(&mut self, interval: Interval) {

@@ -5,7 +5,8 @@ use super::steps::Steps;
 use super::syncs::Syncs;
 use super::year::Clock;
 use super::{Context, Outcome, trace};
-use crate::model::{Attrs, Event, Framework, Limit, RunFacts, Sink, Status, TestResult, hints, to_micros};
+use crate::model::hints::{MonitorHints, Origin, TestHints};
+use crate::model::{Attrs, Event, Framework, Limit, RunFacts, Sink, Status, TestResult, to_micros};
 use crate::text::prow::JobUrl;
 
 pub(super) struct Emitter<'a> {
@@ -74,11 +75,10 @@ impl<'a> Emitter<'a> {
 }
 
 pub(super) fn emit_monitor(record: &mut Record, placed: &Placed, writer: &Names, sink: &mut dyn Sink) {
-    if record.extent == Some(Extent::Open) {
-        record.attrs.insert(hints::OPEN, "true");
-    }
+    let is_open = record.extent == Some(Extent::Open);
+    let hints = MonitorHints { is_open, has_whole_seconds: record.has_whole_seconds };
     let event = record.event(placed, writer);
-    sink.monitor(&event, &record.attrs);
+    sink.monitor(&event, &record.attrs, hints);
     report_test(&event, &record.attrs, sink);
 }
 
@@ -112,7 +112,7 @@ fn report_test(event: &Event<'_>, attrs: &Attrs, sink: &mut dyn Sink) -> Option<
             start_ts: event.ts,
             end_ts: event.ts.map(|start| start + to_micros(duration_s)),
             duration_s: Some(duration_s),
-            attrs: Attrs::from_iter([(hints::MONITOR, "true")]),
+            hints: TestHints::of(Origin::Monitor),
             ..TestResult::default()
         });
     }

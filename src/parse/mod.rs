@@ -8,9 +8,9 @@ mod log;
 #[cfg(test)]
 mod properties;
 mod record;
+mod runners;
 mod steps;
 mod syncs;
-mod testing;
 mod trace;
 mod year;
 

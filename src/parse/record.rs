@@ -91,6 +91,8 @@ pub(crate) struct Record {
     pub(crate) attrs: Attrs,
     /// Set in monitor records.
     pub(crate) extent: Option<Extent>,
+    /// A monitor record's times were cut to whole seconds.
+    pub(crate) has_whole_seconds: bool,
     pub(crate) limit: Option<Limit>,
 }
 
@@ -99,6 +101,7 @@ impl Record {
     pub(crate) fn clear(&mut self) {
         self.format = Cow::Borrowed("text");
         (self.stamp, self.level, self.pid, self.duration_s, self.extent, self.limit) = Default::default();
+        self.has_whole_seconds = false;
         self.caller.clear();
         self.component.clear();
         self.clear_body();

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::model::limits::MAX_OPEN_STARTS;
 use crate::model::{
-    Interval, IntervalKind, Level, Limit, Micros, Position, Sink, Status, TestResult, hints, to_micros, to_seconds,
+    Interval, IntervalKind, Level, Limit, Micros, Position, Sink, Status, TestResult, to_micros, to_seconds,
 };
 use crate::text::duration::go_seconds;
 use crate::text::split_word;
@@ -158,7 +158,7 @@ pub(crate) fn read_graph_step(item: &Value, position: Position, sink: &mut dyn S
             substeps.iter().filter_map(|item| graph_step(item, position)).for_each(|step| sink.interval(step))
         }
         None => graph_step(item, position).into_iter().for_each(|mut step| {
-            step.attrs.extend(step.message.as_ref().map(|description| (hints::DESCRIPTION, description)));
+            step.hints.description = step.message.clone();
             sink.interval(step);
         }),
     }
@@ -195,7 +195,7 @@ pub(super) fn read_operator_case(case: &TestResult, failure: Option<String>, sin
     let pod = pod.filter(|(_, rest)| rest.starts_with("container ")).map(|(pod, _)| pod);
     let name = pod.or(test).unwrap_or(description);
     let mut step = Interval { duration_s: case.duration_s, message: failure, ..step(name, case.status, case.position) };
-    step.attrs.extend(pod.is_none().then_some((hints::DESCRIPTION, description)));
+    step.hints.description = pod.is_none().then(|| description.to_owned());
     sink.interval(step);
 }
 

@@ -8,7 +8,7 @@ use super::margin::Margin;
 use crate::model::limits::YEAR_SEARCH_BYTES;
 use crate::parse::Context;
 use crate::parse::formats::{json, starts_like_a_record};
-use crate::parse::testing::is_junit;
+use crate::parse::runners::is_junit;
 
 const SAMPLE_BYTES: usize = 64 << 10;
 const BINARY_SAMPLE_BYTES: usize = 8 << 10;

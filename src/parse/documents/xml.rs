@@ -8,7 +8,7 @@ use crate::parse::Context;
 use crate::parse::emit::Emitter;
 use crate::parse::formats::monitor;
 use crate::parse::record::{Placed, Record};
-use crate::parse::testing::read_junit;
+use crate::parse::runners::read_junit;
 use crate::text::decode::{Decoded, Encoding};
 
 pub(super) fn read(input: &mut dyn Read, start: Position, context: &Context<'_>, emitter: &mut Emitter<'_>) -> Verdict {

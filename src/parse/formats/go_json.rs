@@ -1,10 +1,10 @@
-//! The event that a line of `go test -json` makes. Its tests are put together in `testing`.
+//! The event that a line of `go test -json` makes. Its tests are put together in `runners`.
 
 use super::{Format, SINGLE_LINE, klog};
 use crate::model::Level;
 use crate::parse::kubernetes::insert_known;
 use crate::parse::record::Record;
-use crate::parse::testing::GoJsonLine;
+use crate::parse::runners::GoJsonLine;
 use crate::text::time::Stamp;
 
 /// Returns the format of what the test printed.

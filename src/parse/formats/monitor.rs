@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::json::{self, Fields};
 use super::{Format, one_line};
-use crate::model::{Attrs, Level, SECOND, hints, to_micros, to_seconds};
+use crate::model::{Attrs, Level, SECOND, to_micros, to_seconds};
 use crate::parse::record::{Extent, Record, set};
 use crate::text::duration::go_seconds;
 use crate::text::quote::{split_quoted, unescape};
@@ -215,9 +215,7 @@ pub(super) fn read_item(item: &Fields<'_>, record: &mut Record) -> bool {
         (Some(from), Some(to)) if from < to => Extent::Span(to - from),
         _ => Extent::Open,
     };
-    if from.is_some_and(|from| from % SECOND == 0) {
-        record.attrs.insert(hints::WHOLE_SECONDS, "true");
-    }
+    record.has_whole_seconds = from.is_some_and(|from| from % SECOND == 0);
     if from.is_none() && to.is_some() {
         record.attrs.insert("to", &item.text("to"));
     }
@@ -283,17 +281,7 @@ mod tests {
             read_line(&FORMAT, "Mar 09 10:00:00.000 - 5s E namespace/a pod/b code/2 reason/Exit gone"),
         ]
         .map(|record| {
-            record
-                .map(|record| {
-                    (
-                        record.locator,
-                        record.message,
-                        record.attrs.iter().filter(|(key, _)| !key.starts_with(hints::PREFIX)).collect::<Attrs>(),
-                        record.about,
-                        record.extent,
-                    )
-                })
-                .unwrap()
+            record.map(|record| (record.locator, record.message, record.attrs, record.about, record.extent)).unwrap()
         });
         assert_eq!(item, line);
     }

@@ -9,7 +9,7 @@ use crate::parse::emit::Emitter;
 use crate::parse::formats::user::UserFormats;
 use crate::parse::formats::{self, FORMATS, Format, klog, plain};
 use crate::parse::record::{Names, Placed, Record};
-use crate::parse::testing::{Claim, ConsoleLine, Consoles, GoJson};
+use crate::parse::runners::{Claim, ConsoleLine, Consoles, GoJson};
 use crate::text::time::Stamp;
 use crate::text::{is_blank, leading, skip_blanks};
 
@@ -61,7 +61,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
     pub(super) fn new(user_formats: &'a UserFormats, emitter: &'a mut Emitter<'b>) -> Self {
         Assembler {
             user_formats,
-            consoles: Consoles::new(emitter.clock.zone()),
+            consoles: Consoles::new(),
             emitter,
             go_json: GoJson::default(),
             open: None,
@@ -189,6 +189,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
             last_stamp: self.last_stamp,
             is_log_record,
             collapsed: piece.collapsed,
+            zone: self.emitter.clock.zone(),
         };
         self.consoles.observe(&line, self.emitter.sink)
     }

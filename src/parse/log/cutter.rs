@@ -9,7 +9,7 @@ use regex::Regex;
 use super::repeats::awaits_a_value;
 use crate::model::{Micros, SECOND};
 use crate::parse::formats::{klog, monitor};
-use crate::parse::testing::{STRONG_STARTS, WEAK_STARTS};
+use crate::parse::runners::line_starts;
 use crate::text::skip_blanks;
 use crate::text::time::{DAY, dated};
 
@@ -42,8 +42,11 @@ struct Patterns {
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let strong = STRONG_HEADERS.iter().chain(STRONG_STARTS).map(|pattern| (*pattern, Start::Strong));
-    let weak = WEAK_HEADERS.iter().chain(WEAK_STARTS).map(|pattern| (*pattern, Start::Weak));
+    let runners = line_starts();
+    let strong_starts = runners.iter().flat_map(|starts| starts.strong);
+    let weak_starts = runners.iter().flat_map(|starts| starts.weak);
+    let strong = STRONG_HEADERS.iter().chain(strong_starts).map(|pattern| (*pattern, Start::Strong));
+    let weak = WEAK_HEADERS.iter().chain(weak_starts).map(|pattern| (*pattern, Start::Weak));
     let strong = strong.chain([(monitor::HEADER_PATTERN, Start::Monitor)]);
     let compile = |pattern: &str| Regex::new(pattern).expect("the built-in patterns are valid");
     let any_strong = strong

@@ -4,23 +4,23 @@ use chrono_tz::Tz;
 
 use super::GINKGO;
 use crate::model::{Level, Micros};
-use crate::parse::testing::{Claim, ConsoleLine};
+use crate::parse::runners::{Claim, ConsoleLine};
 use crate::text::number;
 use crate::text::time::{Stamp, midnight, time_of_day};
 
 const FAILURES: [&str; 4] = ["[FAILED] in [", "[PANICKED] in [", "[TIMEDOUT] in [", "[INTERRUPTED] in ["];
 const EVENTS: [&str; 6] = ["STEP: ", "END STEP: ", "> Enter [", "< Exit [", "In [", "[SKIPPED] in ["];
 
-pub(in crate::parse::testing) fn claim(line: &ConsoleLine<'_>, zone: Tz) -> Option<Claim> {
+pub(super) fn claim(line: &ConsoleLine<'_>) -> Option<Claim> {
     let text = line.text.trim();
     if line.is_log_record || !text.starts_with(['S', 'E', '>', '<', 'I', '[']) {
         return None;
     }
     let is_failure = FAILURES.iter().any(|start| text.starts_with(start));
     let is_event = EVENTS.iter().any(|start| text.starts_with(start));
-    let stamp = (is_failure || is_event).then(|| stamp(text, zone))?;
+    let stamp = (is_failure || is_event).then(|| stamp(text, line.zone))?;
     let claim = Claim { stamp, level: is_failure.then_some(Level::Error), ..GINKGO };
-    Some(claim).filter(|_| stamp.is_some() || text.starts_with("STEP: "))
+    (stamp.is_some() || text.starts_with("STEP: ")).then_some(claim)
 }
 
 /// The last `month/day/year time` in the text.

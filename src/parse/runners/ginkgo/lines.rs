@@ -6,13 +6,22 @@ use regex::Regex;
 
 use super::names::after_hook;
 use crate::model::Status;
-use crate::parse::testing::seconds;
+use crate::parse::runners::{LineStarts, seconds};
 use crate::text::quote::{split_quoted, unescape};
 
 /// No suite retries more often, and each attempt is a row.
 const MAX_ATTEMPTS: u32 = 100;
 
 pub(super) const DELIMITER: &str = "------------------------------";
+
+pub(super) const STARTS: LineStarts = LineStarts {
+    strong: &[r"-{30} (?<only>• )", r"Ran [0-9]+ of [0-9]+ Specs in "],
+    weak: &[
+        r"-{30}|Running Suite: |Summarizing [0-9]+ Failures?:|(?:SUCCESS|FAIL)! -",
+        r"[•↺](?:!|\.\.\.)? (?:\[|Failure|Panic|Timeout)|[SP] \[(?:SKIPP|PENDING)|•(?:[ {]|$)",
+        r"STEP: ",
+    ],
+};
 
 /// The line that opens the block about a spec that has run.
 #[derive(Debug, PartialEq)]

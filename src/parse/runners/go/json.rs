@@ -7,15 +7,16 @@ use serde::Deserialize;
 use super::builds::BuildErrors;
 use super::lines::{self, Marker, Verdict};
 use super::package::Package;
-use crate::model::{Attrs, Limit, Micros, Position, SECOND, Sink, Status, TestSuite, hints, to_micros};
-use crate::parse::testing::captured::{Captured, without_colour};
-use crate::parse::testing::failure::starts_crash;
-use crate::parse::testing::{Moment, Out, is_duration};
+use crate::model::hints::{Origin, TestHints};
+use crate::model::{Attrs, Limit, Micros, Position, SECOND, Sink, Status, TestSuite, to_micros};
+use crate::parse::runners::captured::Captured;
+use crate::parse::runners::failure::starts_crash;
+use crate::parse::runners::{Moment, Out, is_duration};
+use crate::text::lines::without_colour;
 use crate::text::time::utc;
 
 /// Go runs as many packages at once as the machine has cores.
 const OPEN_PACKAGES: usize = 10_000;
-const STRUCTURED: Option<(&str, &str)> = Some((hints::STRUCTURED, "true"));
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -71,7 +72,11 @@ impl GoJson {
         if !is_known && fields.package.is_none() && fields.test.is_none() {
             return None;
         }
-        fields.output = fields.output.map(|output| without_colour(&output).into_owned());
+        if let Some(output) = &mut fields.output
+            && output.contains(['\x1b', '\0'])
+        {
+            *output = without_colour(output);
+        }
         fields.test = fields.test.filter(|name| !name.is_empty());
         let ts = fields.time.as_deref().and_then(utc);
         self.apply(&fields, ts, position, &mut Out { sink, part: 0 });
@@ -150,7 +155,7 @@ impl Running {
         match (fields.action.as_str(), &fields.key, &fields.value) {
             ("pause", ..) => test.is_paused = true,
             ("cont", ..) if test.is_paused => (test.is_paused, test.start) = (false, now),
-            ("attr", Some(key), Some(value)) if !hints::is_hint(key) => test.result.attrs.insert(key, value),
+            ("attr", Some(key), Some(value)) => test.result.attrs.insert(key, value),
             _ => {}
         }
     }
@@ -169,7 +174,9 @@ impl Running {
             }
             return;
         }
-        if let Some(end) = lines::package_end(text).filter(|_| name.is_none()) {
+        if name.is_none()
+            && let Some(end) = lines::package_end(text)
+        {
             self.attrs = end.suite.attrs;
             self.output.push(end.unbuilt.unwrap_or_default());
             return;
@@ -181,10 +188,10 @@ impl Running {
             self.is_in_benchmark = true;
             return self.output.clear();
         }
-        match name.filter(|_| !self.is_in_benchmark).and_then(|name| self.package.open(name)) {
-            Some(id) => self.package.print(id, &[output]),
-            None if lines::is_framing(text) => {}
-            None => self.output.push(output),
+        match name.and_then(|name| self.package.open(name)) {
+            Some(id) if !self.is_in_benchmark => self.package.print(id, &[output]),
+            _ if lines::is_framing(text) => {}
+            _ => self.output.push(output),
         }
     }
 
@@ -204,15 +211,14 @@ impl Running {
             let own_end = own_end.filter(|own_end| verdict.name.contains('/') && end.ts > own_end + SECOND / 10);
             (test.result.start_ts, test.result.end_ts) = (Some(start.ts), own_end.or(Some(end.ts)));
         }
-        test.deliver(suite, STRUCTURED, out);
+        test.deliver(suite, &TestHints::of(Origin::GoJson), out);
     }
 
     fn close(mut self, suite: TestSuite, now: Option<Moment>, out: &mut Out<'_>) {
         if suite.status != Status::Passed && !self.package.crash.is_empty() {
             self.package.blame(None, now);
         }
-        let is_nameless = suite.name.is_empty();
-        let suite = Some(TestSuite { attrs: self.attrs, ..suite }).filter(|_| !is_nameless);
-        self.package.close(suite, self.output.as_str(), STRUCTURED, out);
+        let suite = if suite.name.is_empty() { None } else { Some(TestSuite { attrs: self.attrs, ..suite }) };
+        self.package.close(suite, self.output.as_str(), &TestHints::of(Origin::GoJson), out);
     }
 }

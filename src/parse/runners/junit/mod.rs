@@ -14,8 +14,9 @@ use twox_hash::XxHash3_64;
 use self::case::Case;
 use self::xml::{Item, Tag, Xml};
 use super::ginkgo::names::after_hook;
+use crate::model::hints::Window;
 use crate::model::limits::MAX_NESTING;
-use crate::model::{Attrs, Framework, Limit, Position, SECOND, Sink, Status, TestResult, TestSuite, hints};
+use crate::model::{Attrs, Framework, Limit, Micros, Position, SECOND, Sink, Status, TestResult, TestSuite};
 use crate::parse::steps;
 
 /// A property is a label. A longer value is a document, such as a Java class path, and is left out.
@@ -48,7 +49,7 @@ pub(crate) fn read_junit(
     text: &mut TextSink<'_>,
 ) -> Result<(), String> {
     let mut xml = Xml::new(input, first_line);
-    let mut report = Report { file_name, zone, sink, text, open: Vec::new(), suites: Vec::new(), case: None };
+    let mut report = ReportReader { file_name, zone, sink, text, open: Vec::new(), suites: Vec::new(), case: None };
     let outcome = report.read(&mut xml);
     let is_cut = !report.open.is_empty();
     report.close_down_to(0, true);
@@ -65,7 +66,7 @@ struct Suite {
     row: TestSuite,
     /// Its cases are ci-operator's steps.
     holds_steps: bool,
-    hints: Attrs,
+    window: Option<Window>,
     /// Hashes of tests. One that both failed and passed is a flake, and does not fail its suite.
     failed: HashSet<u64>,
     passed: HashSet<u64>,
@@ -97,7 +98,7 @@ impl Suite {
     }
 }
 
-struct Report<'a, 'b> {
+struct ReportReader<'a, 'b> {
     file_name: &'a str,
     zone: Tz,
     sink: &'a mut dyn Sink,
@@ -108,7 +109,7 @@ struct Report<'a, 'b> {
     case: Option<Case>,
 }
 
-impl Report<'_, '_> {
+impl ReportReader<'_, '_> {
     fn read(&mut self, xml: &mut Xml<'_>) -> Result<(), String> {
         loop {
             let item = xml.next().map_err(|error| match error {
@@ -178,13 +179,11 @@ impl Report<'_, '_> {
             .get("timestamp")
             .and_then(|text| case::instant(text, self.zone))
             .or_else(|| start_in_name(self.file_name));
-        let window = start
-            .map(|start| start / SECOND)
-            .map(|from| format!("{from}..{}", from + row.duration_s.unwrap_or_default() as i64));
+        let window = start.and_then(|start| window(start, row.duration_s.unwrap_or_default()));
         Suite {
             holds_steps: row.name == "step graph" || self.file_name.ends_with("junit_operator.xml"),
             row,
-            hints: window.map(|window| (hints::WINDOW, window)).into_iter().collect(),
+            window,
             failed: HashSet::new(),
             passed: HashSet::new(),
             inner_status: Status::Skipped,
@@ -244,7 +243,7 @@ impl Report<'_, '_> {
         for mut test in case.into_attempts(self.sink) {
             if let Some(suite) = &mut suite {
                 suite.count(&test);
-                test.attrs.extend(suite.hints.iter());
+                test.hints.window = suite.window;
             }
             self.sink.test(test);
         }
@@ -263,7 +262,7 @@ impl Report<'_, '_> {
 }
 
 fn add_property(attrs: &mut Attrs, key: &str, value: &str) {
-    if !value.is_empty() && key.len() + value.len() <= PROPERTY_BYTES && !hints::is_hint(key) {
+    if !value.is_empty() && key.len() + value.len() <= PROPERTY_BYTES {
         attrs.insert(key, value);
     }
 }
@@ -284,6 +283,11 @@ fn is_report_markup(ahead: &[u8]) -> bool {
     } else {
         ["stackTrace>", "system-out", "system-err", "testcase "].iter().any(is)
     }
+}
+
+fn window(start: Micros, duration_s: f64) -> Option<Window> {
+    let from = u32::try_from(start / SECOND).ok()?;
+    Some(Window { from, to: from.checked_add(duration_s as u32)? })
 }
 
 /// openshift-tests puts its start into the file's name: `junit_e2e__20240309-104000.xml`.

@@ -1,13 +1,24 @@
 //! The console output of openshift-tests.
+//!
+//! ```text
+//! started: 0/1/2 "cups stack"                          tests run side by side
+//! started: 0/2/2 "the kettle sings"
+//! fail [x/kettle.go:8]: no song                        each prints all its output when it ends,
+//! failed: (2s) 2024-03-09T10:00:02 "the kettle sings"  just above its verdict
+//! Failing tests:                                       the closing lists name some of them again
+//! the kettle sings
+//! error: 1 fail, 0 pass, 0 skip (3s)
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use super::captured::Captured;
 use super::failure::{self, Failure, openshift_reason};
-use super::{Claim, ConsoleLine, Moment, Out, is_duration, set_times};
+use super::{Claim, ConsoleLine, LineStarts, Moment, Out, Outer, Runner, is_duration, set_times};
+use crate::model::hints::Origin;
 use crate::model::limits::MAX_OPEN_STARTS;
-use crate::model::{Framework, Limit, Micros, Position, Status, TestResult, hints};
+use crate::model::{Framework, Limit, Micros, Position, Status, TestResult};
 use crate::text::duration::go_seconds;
 use crate::text::quote::{split_quoted, unescape};
 use crate::text::split_word;
@@ -28,6 +39,21 @@ const LISTS: [(&str, &[Status], Option<&str>); 6] = [
     ("Informing test failures", &[Status::Failed], Some("informing")),
 ];
 
+const STARTS: LineStarts = LineStarts {
+    strong: &[
+        r#"started: \(?[0-9]+/[0-9]+/[0-9]+\)? ""#,
+        r#"(?:passed|failed|skipped|flaked): \([0-9][0-9.hms]+\) (?:20[0-9T:-]{17} )?""#,
+        r"fail \[[^ \]]+\.go:[0-9]+\]: ",
+        r"(?:Failing|Flaky) (?:tests|invariants): +\[",
+        r"Blocking test failures:\s+\* ",
+    ],
+    weak: &[
+        r"skip \[[^ \]]+\.go:[0-9]+\]: ",
+        r"(?:Failing|Flaky) (?:tests|invariants):|Informing test failures|Writing JUnit report|Suite run returned error",
+        r"error: [0-9]+ (?:blocking )?fail, ",
+    ],
+};
+
 struct List {
     statuses: &'static [Status],
     lifecycle: Option<&'static str>,
@@ -38,7 +64,7 @@ struct List {
 }
 
 #[derive(Default)]
-pub(super) struct Console {
+pub(super) struct OpenshiftTests {
     /// The tests that have started, numbered in that order.
     open: BTreeMap<u64, TestResult>,
     numbers: BTreeSet<(String, u64)>,
@@ -64,21 +90,12 @@ struct Orphan {
     unexplained: Option<TestResult>,
 }
 
-impl Console {
-    #[inline]
-    pub(super) fn is_active(&self) -> bool {
-        self.is_running || self.list.is_some() || !self.block.is_empty()
+impl Runner for OpenshiftTests {
+    fn framework(&self) -> Framework {
+        Framework::OpenshiftTests
     }
 
-    pub(super) fn is_running(&self) -> bool {
-        self.is_running
-    }
-
-    pub(super) fn current_test(&self) -> Option<&str> {
-        self.current.as_deref()
-    }
-
-    pub(super) fn observe(&mut self, line: &ConsoleLine<'_>, out: &mut Out<'_>) -> Option<Claim> {
+    fn observe(&mut self, line: &ConsoleLine<'_>, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
         self.current = None;
         let text = line.text.trim();
         if !line.is_log_record
@@ -105,6 +122,41 @@ impl Console {
         is_reason.then(|| OPENSHIFT_TESTS.of_verdict(if is_failure { Status::Failed } else { Status::Skipped }))
     }
 
+    fn is_active(&self) -> bool {
+        self.is_running || self.list.is_some() || !self.block.is_empty()
+    }
+
+    fn is_in_suite(&self) -> bool {
+        self.is_running
+    }
+
+    fn current_test(&self) -> Option<&str> {
+        self.current.as_deref()
+    }
+
+    fn close(&mut self, out: &mut Out<'_>) {
+        self.drop_block();
+        let OpenshiftTests { open, orphan, .. } = mem::take(self);
+        if let Some(mut test) = orphan.unexplained {
+            if !orphan.has_rivals {
+                orphan.reason.unwrap_or_default().explain(&mut test);
+            }
+            out.test(test);
+        }
+        open.into_values().for_each(|test| out.test(test));
+    }
+
+    fn line_starts(&self) -> LineStarts {
+        STARTS
+    }
+
+    #[cfg(test)]
+    fn samples(&self) -> &'static [&'static str] {
+        &[tests::RUN, "Failing tests:\n\n[sig-a] one"]
+    }
+}
+
+impl OpenshiftTests {
     fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
         let (claim, rest) = if let Some((name, rest)) = started(text) {
             (self.start(name, line, out), rest)
@@ -151,7 +203,7 @@ impl Console {
             let mut test = TestResult { duration_s, ..attempt(&name, status, line.position) };
             set_times(&mut test, None, end.map(|ts| Moment { ts, inferred: false }).or(line.moment()));
             if start.is_none() {
-                test.attrs.insert(hints::MENTION, "true");
+                test.hints.origin = Origin::Mention;
             }
             if status == Status::Failed {
                 self.reason().unwrap_or_default().explain(&mut test);
@@ -229,22 +281,12 @@ impl Console {
         let name = bulleted.unwrap_or(text);
         for &status in list.statuses {
             let mut test = attempt(name, status, line.position);
-            test.attrs
-                .extend([(hints::MENTION, "true")].into_iter().chain(list.lifecycle.map(|kind| ("lifecycle", kind))));
+            test.hints.origin = Origin::Mention;
+            test.attrs.extend(list.lifecycle.map(|kind| ("lifecycle", kind)));
             self.orphan.deliver(test, out);
         }
         self.current = Some(name.to_owned());
         true
-    }
-
-    pub(super) fn close(&mut self, out: &mut Out<'_>) {
-        self.drop_block();
-        let Console { open, orphan, .. } = mem::take(self);
-        if let Some(mut test) = orphan.unexplained {
-            orphan.reason.filter(|_| !orphan.has_rivals).unwrap_or_default().explain(&mut test);
-            out.test(test);
-        }
-        open.into_values().for_each(|test| out.test(test));
     }
 }
 
@@ -333,7 +375,7 @@ mod tests {
     use super::super::cases::check;
     use crate::parse::read_text;
 
-    const RUN: &str = r#"started: 0/1/3 "[sig-tea] a \"hot\" kettle sings"
+    pub(super) const RUN: &str = r#"started: 0/1/3 "[sig-tea] a \"hot\" kettle sings"
 
 started: (0/2/3) "[sig-tea] cups stack"
 

@@ -1,6 +1,6 @@
 //! The names of specs, which Ginkgo spreads over lines and decorates.
 
-use crate::parse::testing::failure::is_location;
+use crate::parse::runners::failure::is_location;
 use crate::text::labels::without_labels;
 
 /// Marks for the node that failed, or that is running.
@@ -34,7 +34,7 @@ const HOOKS: [&str; 7] = [
 const HEADING_BYTES: usize = 16 << 10;
 
 /// What follows the name of the suite hook that `text` starts with.
-pub(in crate::parse::testing) fn after_hook(text: &str) -> Option<&str> {
+pub(in crate::parse::runners) fn after_hook(text: &str) -> Option<&str> {
     HOOKS.iter().find_map(|hook| text.strip_prefix(hook))
 }
 
@@ -136,9 +136,9 @@ impl Heading {
     pub(super) fn name(&self) -> Option<(String, Option<String>)> {
         let name = Some(undecorated(&self.name)).filter(|name| !name.is_empty())?;
         // Ginkgo 1 has no labels, and its names take several lines.
-        Some(match without_labels(&name).filter(|_| self.lines == 1) {
-            Some((name, labels)) => (name.to_owned(), Some(labels.to_owned())),
-            None => (name, None),
+        Some(match without_labels(&name) {
+            Some((name, labels)) if self.lines == 1 => (name.to_owned(), Some(labels.to_owned())),
+            _ => (name, None),
         })
     }
 }

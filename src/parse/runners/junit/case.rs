@@ -5,11 +5,12 @@ use std::mem;
 use chrono_tz::Tz;
 
 use super::xml::Tag;
+use crate::model::hints::{Origin, TestHints};
 use crate::model::limits::{MAX_FIELDS, MAX_RECORD_BYTES};
 use crate::model::{Framework, Limit, Micros, Sink, Status, TestResult, to_micros};
-use crate::parse::testing::captured::{Captured, tidy};
-use crate::parse::testing::failure::{self, Failure, is_location};
-use crate::parse::testing::seconds;
+use crate::parse::runners::captured::{Captured, tidy};
+use crate::parse::runners::failure::{self, Failure, is_location};
+use crate::parse::runners::seconds;
 use crate::text::time::dated;
 
 /// These have columns of their own.
@@ -48,9 +49,9 @@ impl Attempt {
             if is_empty { failure::in_openshift_output(details) } else { failure::in_openshift_output(message) };
         let ginkgo_1 = || {
             let (first, rest) = details.trim_start().split_once('\n')?;
-            failure::in_ginkgo_1(rest).filter(|_| is_empty && is_location(first))
+            if is_empty && is_location(first) { failure::in_ginkgo_1(rest) } else { None }
         };
-        let go = || failure::in_go_output(details).filter(|_| message == "Failed");
+        let go = || if message == "Failed" { failure::in_go_output(details) } else { None };
         let known = known.or_else(|| failure::in_ginkgo_2(details)).or_else(ginkgo_1).or_else(go);
         let location = || failure::any_location(details).or_else(|| failure::any_location(message));
         known.unwrap_or_else(|| match is_empty && !details.trim().is_empty() {
@@ -97,6 +98,7 @@ impl Case {
             name: name.strip_prefix("[It] ").unwrap_or(name).to_owned(),
             status: stated_status(tag),
             duration_s: duration(tag),
+            hints: TestHints::of(Origin::Junit),
             ..TestResult::default()
         };
         let instant = |key| tag.get(key).and_then(|text| instant(text, zone));
@@ -149,7 +151,10 @@ impl Case {
 
     /// The attempt that is being told of.
     pub(super) fn attempt(&mut self) -> &mut Attempt {
-        self.reruns.last_mut().filter(|_| self.is_in_rerun).unwrap_or(&mut self.main)
+        match self.reruns.last_mut() {
+            Some(rerun) if self.is_in_rerun => rerun,
+            _ => &mut self.main,
+        }
     }
 
     pub(super) fn says(&self, message: &str) -> bool {

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
 use super::lines::{Verdict, is_test_name};
+use crate::model::hints::{LateSuite, Origin, TestHints};
 use crate::model::limits::MAX_OPEN_STARTS;
-use crate::model::{Framework, Limit, Position, Status, TestResult, TestSuite, hints};
-use crate::parse::testing::captured::Captured;
-use crate::parse::testing::failure::{self, Failure};
-use crate::parse::testing::{Moment, Out, is_duration, set_times};
+use crate::model::{Framework, Limit, Position, Status, TestResult, TestSuite};
+use crate::parse::runners::captured::Captured;
+use crate::parse::runners::failure::{self, Failure};
+use crate::parse::runners::{Moment, Out, is_duration, set_times};
 use crate::text::duration::go_seconds;
 
 /// After this many more bytes, finished tests are let go although the package has no name yet.
@@ -36,7 +37,7 @@ impl Test {
         self.result.status == Status::Incomplete
     }
 
-    pub(super) fn deliver(mut self, suite: &str, hint: Option<(&str, &str)>, out: &mut Out<'_>) {
+    pub(super) fn deliver(mut self, suite: &str, hints: &TestHints, out: &mut Out<'_>) {
         let result = &mut self.result;
         if result.status == Status::Incomplete {
             set_times(result, self.start, None);
@@ -46,7 +47,7 @@ impl Test {
         }
         result.suite = suite.to_owned();
         result.output = self.output.finish(out.sink);
-        result.attrs.extend(hint);
+        result.hints = hints.clone();
         out.test(self.result);
     }
 }
@@ -118,7 +119,7 @@ impl Package {
         }
         if let Some(Test { result, start, .. }) = self.tests.get_mut(&id) {
             (result.position, result.status, result.duration_s) = (position, verdict.status, verdict.duration_s);
-            set_times(result, start.filter(|_| end.is_some()), end);
+            set_times(result, end.and(*start), end);
         }
         id
     }
@@ -152,12 +153,15 @@ impl Package {
         let newest_to_go = self.tests.iter().filter(|(_, test)| test.is_open()).take(excess).last().map(|(id, _)| *id);
         let going = self.tests.iter().filter(|(id, test)| !test.is_open() || Some(**id) <= newest_to_go);
         let going: Vec<Id> = going.map(|(id, _)| *id).collect();
-        let hint = if suite.is_some() { hints::STRUCTURED } else { hints::AWAITS_SUITE };
+        let hints = match suite {
+            Some(_) => TestHints::of(Origin::GoJson),
+            None => TestHints { late_suite: Some(LateSuite::Awaits), ..TestHints::default() },
+        };
         self.awaits_suite |= suite.is_none();
         for id in going {
-            self.take(id)
-                .into_iter()
-                .for_each(|test| test.deliver(suite.unwrap_or_default(), Some((hint, "true")), out));
+            if let Some(test) = self.take(id) {
+                test.deliver(suite.unwrap_or_default(), &hints, out);
+            }
         }
         if self.tests.values().map(|test| test.output.len()).sum::<usize>() > RUNNING_BYTES {
             let share = RUNNING_BYTES / self.tests.len() / 4;
@@ -175,7 +179,7 @@ impl Package {
         for (name, duration_s) in named {
             let is_new = self.latest(name).is_none();
             let is_running = self.open(name).and_then(|id| self.get(id)).filter(|test| is_listed || !test.is_paused);
-            let position = is_running.map(|test| test.result.position).or(unlisted.filter(|_| is_new));
+            let position = is_running.map(|test| test.result.position).or(if is_new { unlisted } else { None });
             if let Some(position) = position {
                 let id = self.end(&Verdict { name, status: Status::Failed, duration_s }, position, end);
                 self.tests.entry(id).and_modify(|test| test.crash = Some(reason.clone()));
@@ -185,19 +189,13 @@ impl Package {
     }
 
     /// Delivers the tests and the suite, which `last_words` explain if it failed although no test did.
-    pub(super) fn close(
-        self,
-        suite: Option<TestSuite>,
-        last_words: &str,
-        hint: Option<(&str, &str)>,
-        out: &mut Out<'_>,
-    ) {
+    pub(super) fn close(self, suite: Option<TestSuite>, last_words: &str, hints: &TestHints, out: &mut Out<'_>) {
         let name = suite.as_ref().map_or("", |suite| &suite.name);
         if self.awaits_suite {
-            let attrs = [(hints::NAMES_SUITE, "true")].into_iter().chain(hint).collect();
-            out.test(TestResult { suite: name.to_owned(), attrs, ..TestResult::default() });
+            let hints = TestHints { late_suite: Some(LateSuite::Names), ..hints.clone() };
+            out.test(TestResult { suite: name.to_owned(), hints, ..TestResult::default() });
         }
-        self.tests.into_values().for_each(|test| test.deliver(name, hint, out));
+        self.tests.into_values().for_each(|test| test.deliver(name, hints, out));
         let Some(mut suite) = suite else { return };
         if suite.status == Status::Failed && !self.has_failure && suite.failure_message.is_none() {
             let reason = if self.crash.is_empty() {

@@ -82,7 +82,7 @@ pub(super) fn in_go_parent(output: &str) -> Option<Failure> {
     }
     let asserted = go_entries(output).find_map(|(location, text)| Some((location, testify_error(&text)?)));
     let (location, text) = asserted.or_else(|| go_entries(output).find(|(_, text)| ERROR_WORDS.is_match(text)))?;
-    let race = output.find("WARNING: DATA RACE").filter(|_| text.starts_with("race detected"));
+    let race = if text.starts_with("race detected") { output.find("WARNING: DATA RACE") } else { None };
     Some(Failure::new(&text, race.map_or(Some(location), |race| first_own_frame(&output[race..]))))
 }
 
@@ -113,7 +113,7 @@ pub(super) fn in_crash(crash: &str) -> Failure {
         line.find(end).filter(|at| *end != " goroutine " || line[*at..].contains("]:")).map_or(line, |at| &line[..at])
     });
     let is_timeout = first.starts_with("panic: test timed out");
-    Failure::new(first, first_own_frame(crash).filter(|_| !is_timeout))
+    Failure::new(first, if is_timeout { None } else { first_own_frame(crash) })
 }
 
 fn first_own_frame(stack: &str) -> Option<&str> {
@@ -154,10 +154,9 @@ pub(super) fn in_ginkgo_2(text: &str) -> Option<Failure> {
     });
     let message = &text[start.unwrap_or_default()..end];
     let (first, further) = message.trim_start().split_once('\n').unwrap_or((message.trim_start(), ""));
-    let panic = text[end..].lines().skip(1).find(|line| !line.trim().is_empty()).filter(|_| first == "Test Panicked");
-    let message = match panic {
-        Some(panic) => format!("{first}: {}", panic.trim()),
-        None => format!("{first}\n{}", tidy(further).unwrap_or_default()),
+    let message = match text[end..].lines().skip(1).find(|line| !line.trim().is_empty()) {
+        Some(panic) if first == "Test Panicked" => format!("{first}: {}", panic.trim()),
+        _ => format!("{first}\n{}", tidy(further).unwrap_or_default()),
     };
     Some(Failure::new(&message, Some(location)))
 }
@@ -191,11 +190,11 @@ pub(super) fn any_location(text: &str) -> Option<&str> {
 mod tests {
     use super::*;
 
-    type Reader = fn(&str) -> Option<Failure>;
+    type FindFailure = fn(&str) -> Option<Failure>;
 
     #[test]
     fn messages_and_places() {
-        let cases: [(Reader, &str, &str, Option<&str>); 11] = [
+        let cases: [(FindFailure, &str, &str, Option<&str>); 11] = [
             (
                 in_go_output,
                 "    a_test.go:3: boiling\n    a_test.go:9: cold\n        twice\nnoise",

@@ -1,8 +1,8 @@
 use crate::merge::merge_texts;
 use crate::parse::read_text;
-use crate::parse::testing::cases::check;
+use crate::parse::runners::cases::check;
 
-const VERBOSE_2: &str = "Running Suite: Tea - /w/tea
+pub(super) const VERBOSE_2: &str = "Running Suite: Tea - /w/tea
 ===========================
 Random Seed: 7
 
@@ -35,7 +35,7 @@ Pot pours
 /w/pot.go:3
   STEP: tilting @ 03/09/24 10:00:07";
 
-const TERSE_2: &str = "Running Suite: Tea - /w/tea
+pub(super) const TERSE_2: &str = "Running Suite: Tea - /w/tea
 S••
 ------------------------------
 • [FAILED] [2.000 seconds]
@@ -66,7 +66,7 @@ Summarizing 1 Failure:
 Ran 4 of 6 Specs in 9.500 seconds
 FAIL! -- 3 Passed | 1 Failed | 1 Flaked | 1 Pending | 1 Skipped";
 
-const VERBOSE_1: &str = "Running Suite: Tea
+pub(super) const VERBOSE_1: &str = "Running Suite: Tea
 ==================
 SS
 ------------------------------

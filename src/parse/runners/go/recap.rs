@@ -1,9 +1,10 @@
 //! gotestsum's summary, which repeats each failed and skipped test with its output.
 
 use super::lines::{Marker, Verdict, elapsed, marker, with_newlines};
-use crate::model::{Framework, Status, TestResult, hints};
-use crate::parse::testing::captured::Captured;
-use crate::parse::testing::{ConsoleLine, Out, failure};
+use crate::model::hints::{Origin, TestHints};
+use crate::model::{Framework, Status, TestResult};
+use crate::parse::runners::captured::Captured;
+use crate::parse::runners::{ConsoleLine, Out, failure};
 use crate::text::split_word;
 
 #[derive(Default)]
@@ -37,14 +38,15 @@ impl Recap {
             Some((Marker::Run(_), _)) => self.close(out),
             // Go's own mix-ups of parallel output put one test's verdict into another's.
             Some((Marker::Verdict(Verdict { name, status, duration_s }), _)) if name != test.name => {
-                let mut other = TestResult {
+                let other = TestResult {
+                    suite: test.suite.clone(),
+                    hints: test.hints.clone(),
                     position: line.position,
                     name: name.to_owned(),
                     status,
                     duration_s,
                     ..TestResult::default()
                 };
-                (other.suite, other.attrs) = (test.suite.clone(), test.attrs.clone());
                 out.test(other);
             }
             Some(_) => {}
@@ -76,16 +78,18 @@ fn heading(text: &str) -> Option<(TestResult, &str)> {
     };
     let (package, rest) = split_word(rest);
     let (name, rest) = split_word(rest);
-    let (rerun, rest) = rest.split_at(rest.find(") ").filter(|_| rest.starts_with("(re-run")).map_or(0, |at| at + 2));
+    let (rerun, rest) = match rest.find(") ") {
+        Some(at) if rest.starts_with("(re-run") => rest.split_at(at + 2),
+        _ => ("", rest),
+    };
     let (duration_s, rest) = elapsed(rest)?;
     // Within its own module a package is named by its folder, which is not the name that other reports use.
     let is_import_path = package.split('/').next().is_some_and(|host| host.contains('.') && !host.starts_with('.'));
     let suite = if is_import_path { package.to_owned() } else { String::new() };
-    let execution = format!("{package} {rerun}");
-    let attrs = [(hints::MENTION, "true"), (hints::EXECUTION, &execution)].into_iter().collect();
+    let hints = TestHints { execution: Some(format!("{package} {rerun}")), ..TestHints::of(Origin::Mention) };
     let name = name.to_owned();
     Some((
-        TestResult { framework: Framework::Go, suite, name, status, duration_s, attrs, ..TestResult::default() },
+        TestResult { framework: Framework::Go, suite, name, status, duration_s, hints, ..TestResult::default() },
         rest,
     ))
 }

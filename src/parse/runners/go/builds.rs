@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::parse::testing::captured::tidy;
+use crate::parse::runners::captured::tidy;
 use crate::text::split_word;
 
 const KEPT_PACKAGES: usize = 1_000;

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::merge::merge_texts;
-use crate::model::{Collected, IntervalKind, Micros, hints};
+use crate::model::{Collected, IntervalKind, Micros};
 use crate::parse::read_text;
 
 fn span(start: Option<Micros>, end: Option<Micros>) -> String {
@@ -165,7 +165,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn any_mixture_gives_numbered_attempts_and_no_hints(
+    fn any_mixture_gives_numbered_attempts(
         start in prop::sample::select(&["", "<testsuites>"][..]),
         fragments in prop::collection::vec(prop::sample::select(FRAGMENTS), 0..60),
     ) {
@@ -176,7 +176,5 @@ proptest! {
         for attempts in attempts.chunk_by(|a, b| a.0 == b.0) {
             prop_assert!(attempts.iter().map(|(_, number)| *number).eq(1..=attempts.len() as u32), "{attempts:?}");
         }
-        let attrs = rows.tests.iter().map(|test| &test.attrs).chain(rows.suites.iter().map(|suite| &suite.attrs));
-        prop_assert!(!attrs.flat_map(|attrs| attrs.iter()).any(|(key, _)| hints::is_hint(key)));
     }
 }

@@ -5,7 +5,7 @@ use chrono_tz::Tz;
 use super::{is_junit, read_junit};
 use crate::model::limits::MAX_RECORD_BYTES;
 use crate::model::{Collected, Limit};
-use crate::parse::testing::cases::check;
+use crate::parse::runners::cases::check;
 
 /// The rows, the outcome, and the texts that were passed on.
 fn read(xml: &str, buffer: usize) -> (Collected, Result<(), String>, String) {
@@ -56,6 +56,10 @@ fn dialects() {
         (
             "<testsuite name='s'><testcase name='a &amp; b & c'><failure>got <nil> &lt; &#27;[31m1&nbsp;\u{1}<![CDATA[<&>]]></failure></testcase></testsuite>",
             &["s/a & b & c failed: got <nil> < 1&nbsp;\u{1}<&>", "= s failed"],
+        ),
+        (
+            "<testsuite name='s'><testcase name='a'><failure>\u{fffd}[1;31mred\u{fffd}[0m \u{fffd}[x]</failure></testcase></testsuite>",
+            &["s/a failed: red \u{fffd}[x]", "= s failed"],
         ),
         ("<testsuite><testcase/><testcase><failure/></testcase></testsuite>", &[" passed", " failed", "=  failed"]),
     ]);

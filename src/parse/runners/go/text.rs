@@ -1,4 +1,12 @@
 //! The console output of `go test`, with and without `-v`.
+//!
+//! ```text
+//! === RUN   TestBoil                 TestBoil is running, and owns what follows
+//!     boil_test.go:8: too cold       an entry of `t.Log` or `t.Error`
+//! --- FAIL: TestBoil (3.00s)         its verdict; without -v the entries follow here, indented
+//! FAIL                               the test binary has ended
+//! FAIL    x/tea   3.100s             only now is the package named, so its tests were held back
+//! ```
 
 use std::mem;
 
@@ -6,11 +14,12 @@ use super::builds::BuildErrors;
 use super::lines::{self, Marker, PackageEnd, Verdict};
 use super::package::{Id, Package};
 use super::recap::Recap;
+use crate::model::hints::TestHints;
 use crate::model::limits::MAX_NESTING;
-use crate::model::{Position, Status, TestSuite, hints};
-use crate::parse::testing::captured::Captured;
-use crate::parse::testing::failure::{go_entry, starts_crash};
-use crate::parse::testing::{Claim, ConsoleLine, Moment, Out};
+use crate::model::{Framework, Position, Status, TestSuite};
+use crate::parse::runners::captured::Captured;
+use crate::parse::runners::failure::{go_entry, starts_crash};
+use crate::parse::runners::{Claim, ConsoleLine, LineStarts, Moment, Out, Outer, Runner};
 
 const GO_TEST: Claim = Claim::plain("go_test");
 /// The tests that a crash names come first in it. A program that is no test must not keep the console busy for long.
@@ -18,14 +27,14 @@ const CRASH_BYTES: usize = 1 << 20;
 const LAST_WORDS_BYTES: usize = 1 << 10;
 
 #[derive(Default)]
-pub(in crate::parse::testing) struct Console {
+pub(in crate::parse::runners) struct GoTest {
     package: Package,
     builds: BuildErrors,
     recap: Recap,
     /// The test that `=== RUN`, `CONT` or `NAME` last named.
     running: Option<Id>,
-    /// The verdicts under which output may follow, outermost first, each with its indentation.
-    verdicts: Vec<(usize, Id)>,
+    /// The verdicts under which output may follow, outermost first.
+    verdicts: Vec<Judged>,
     /// The test that the last line belongs to.
     current: Option<Id>,
     /// The indentation of the `t.Log` entry that the last line was part of.
@@ -38,6 +47,12 @@ pub(in crate::parse::testing) struct Console {
     has_ended: bool,
 }
 
+struct Judged {
+    test: Id,
+    /// Of its verdict.
+    indent: usize,
+}
+
 struct Crash {
     position: Position,
     moment: Option<Moment>,
@@ -45,36 +60,17 @@ struct Crash {
     recovered_in: Option<Id>,
 }
 
-impl Console {
-    #[inline]
-    pub(in crate::parse::testing) fn is_active(&self) -> bool {
-        self.running.is_some()
-            || self.current.is_some()
-            || self.is_reading_crash()
-            || self.recap.current_test().is_some()
+impl Runner for GoTest {
+    fn framework(&self) -> Framework {
+        Framework::Go
     }
 
-    #[inline]
-    fn is_reading_crash(&self) -> bool {
-        self.crashed.is_some() && self.package.crash.len() < CRASH_BYTES
-    }
-
-    pub(in crate::parse::testing) fn current_test(&self) -> Option<&str> {
-        self.recap.current_test().or_else(|| Some(&self.package.get(self.current?)?.result.name))
-    }
-
-    /// `is_taken`: unless the line is a marker of Go's own, another runner keeps it.
-    pub(in crate::parse::testing) fn observe(
-        &mut self,
-        line: &ConsoleLine<'_>,
-        is_taken: bool,
-        out: &mut Out<'_>,
-    ) -> Option<Claim> {
+    fn observe(&mut self, line: &ConsoleLine<'_>, outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
         let text = line.text.trim().trim_start_matches('\x16');
         self.current = None;
         if self.recap.observe(line, text, out) {
-            return Some(GO_TEST)
-                .filter(|_| text.starts_with(['=', '-']) || text.starts_with("DONE ") || go_entry(text).is_some());
+            let is_own = text.starts_with(['=', '-']) || text.starts_with("DONE ") || go_entry(text).is_some();
+            return is_own.then_some(GO_TEST);
         }
         let claim = if line.is_log_record { None } else { self.own_line(line, text, out) };
         if claim.is_some() {
@@ -83,7 +79,43 @@ impl Console {
             return claim;
         }
         self.package.shed(None, out);
-        if is_taken { None } else { self.other_line(line, text) }
+        // A Ginkgo suite runs inside a Go test, and keeps its own output.
+        if outer.is_claimed || outer.suite == Some(Framework::Ginkgo) {
+            return None;
+        }
+        self.other_line(line, text)
+    }
+
+    fn is_active(&self) -> bool {
+        self.running.is_some()
+            || self.current.is_some()
+            || self.is_reading_crash()
+            || self.recap.current_test().is_some()
+    }
+
+    fn current_test(&self) -> Option<&str> {
+        self.recap.current_test().or_else(|| Some(&self.package.get(self.current?)?.result.name))
+    }
+
+    fn close(&mut self, out: &mut Out<'_>) {
+        self.recap.close(out);
+        self.builds.end();
+        self.close_package(None, None, out);
+    }
+
+    fn line_starts(&self) -> LineStarts {
+        lines::STARTS
+    }
+
+    #[cfg(test)]
+    fn samples(&self) -> &'static [&'static str] {
+        &[super::cases::PARALLEL, "ok  \tx/tea\t(cached)", "=== FAIL: x.test/a TestA (0.50s)"]
+    }
+}
+
+impl GoTest {
+    fn is_reading_crash(&self) -> bool {
+        self.crashed.is_some() && self.package.crash.len() < CRASH_BYTES
     }
 
     fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
@@ -121,7 +153,13 @@ impl Console {
             self.has_ended = true;
             self.verdicts.clear();
         }
-        Some(GO_TEST).filter(|_| is_framing && (!text.starts_with("exit") || self.has_ended || self.crashed.is_some()))
+        // Any program may end with `exit status 1`.
+        let is_sure = !text.starts_with("exit") || self.has_ended || self.crashed.is_some();
+        (is_framing && is_sure).then_some(GO_TEST)
+    }
+
+    fn last_judged(&self) -> Option<Id> {
+        self.verdicts.last().map(|judged| judged.test)
     }
 
     fn has_parent(&self, name: &str) -> bool {
@@ -130,7 +168,10 @@ impl Console {
 
     /// A test whose output lacks its last newline has its verdict on the same line.
     fn glued_verdict<'a>(&mut self, text: &'a str) -> Option<(Marker<'a>, &'a str)> {
-        let running = self.running.filter(|_| text.ends_with(')'))?;
+        let running = self.running?;
+        if !text.ends_with(')') {
+            return None;
+        }
         let (output, verdict) = text.split_at(text.rfind("--- ")?);
         let found = lines::marker(verdict)?;
         let is_open = matches!(&found.0, Marker::Verdict(verdict) if self.package.open(verdict.name).is_some());
@@ -159,16 +200,15 @@ impl Console {
                 self.running = Some(id);
             }
             Marker::Pause(name) => {
-                self.package
-                    .open(name)
-                    .and_then(|id| self.package.get_mut(id))
-                    .into_iter()
-                    .for_each(|test| test.is_paused = true);
+                if let Some(test) = self.package.open(name).and_then(|id| self.package.get_mut(id)) {
+                    test.is_paused = true;
+                }
                 self.running = None;
             }
             Marker::Attr { name, key, value } => {
-                let test = self.package.latest(name).and_then(|id| self.package.get_mut(id));
-                test.filter(|_| !hints::is_hint(key)).into_iter().for_each(|test| test.result.attrs.insert(key, value));
+                if let Some(test) = self.package.latest(name).and_then(|id| self.package.get_mut(id)) {
+                    test.result.attrs.insert(key, value);
+                }
             }
         }
         self.verdicts.clear();
@@ -184,9 +224,9 @@ impl Console {
             self.package.print(id, &[self.unowned.as_str()]);
         }
         self.unowned.clear();
-        self.verdicts.retain(|(indent, _)| *indent < line.indent());
+        self.verdicts.retain(|judged| judged.indent < line.indent());
         self.verdicts.truncate(MAX_NESTING);
-        self.verdicts.push((line.indent(), id));
+        self.verdicts.push(Judged { test: id, indent: line.indent() });
         (self.running, self.current) = (None, Some(id));
         GO_TEST.of_verdict(verdict.status)
     }
@@ -194,7 +234,7 @@ impl Console {
     fn other_line(&mut self, line: &ConsoleLine<'_>, text: &str) -> Option<Claim> {
         let continues_entry = self.entry_indent.is_some_and(|indent| line.indent() > indent || text.is_empty());
         if self.crashed.is_none() && !continues_entry && starts_crash(text) {
-            let recovered_in = self.verdicts.last().map(|(_, id)| *id).filter(|_| text.contains(" [recovered"));
+            let recovered_in = if text.contains(" [recovered") { self.last_judged() } else { None };
             self.crashed = Some(Crash { position: line.position, moment: line.moment(), recovered_in });
         }
         if self.is_reading_crash() {
@@ -217,7 +257,7 @@ impl Console {
                 self.last_words.push_str(&text[..text.floor_char_boundary(LAST_WORDS_BYTES)]);
             }
         }
-        Some(GO_TEST).filter(|_| (is_entry || continues_entry) && self.current.is_some())
+        ((is_entry || continues_entry) && self.current.is_some()).then_some(GO_TEST)
     }
 
     fn owner(&mut self, line: &ConsoleLine<'_>, is_logged: bool) -> Option<Id> {
@@ -227,15 +267,15 @@ impl Console {
         if line.text.trim().is_empty() {
             return None;
         }
-        let above = self.verdicts.iter().rev().find(|(indent, _)| *indent < line.indent());
-        let owner = above.or(self.verdicts.last().filter(|_| is_logged)).map(|(_, id)| *id);
+        let above = self.verdicts.iter().rev().find(|judged| judged.indent < line.indent());
+        let owner = above.map(|judged| judged.test).or(if is_logged { self.last_judged() } else { None });
         // An example's `got:` and `want:` are not indented, and a log record may come between any two lines.
         let is_example = |id: &Id| {
             self.package
                 .get(*id)
                 .is_some_and(|test| test.result.status == Status::Failed && test.result.name.starts_with("Example"))
         };
-        let owner = owner.or(self.verdicts.last().map(|(_, id)| *id).filter(is_example));
+        let owner = owner.or(self.last_judged().filter(is_example));
         if owner.is_none() && !line.is_log_record {
             self.verdicts.clear();
         }
@@ -257,16 +297,13 @@ impl Console {
         let is_timeout = package.crash.as_str().trim_start().starts_with("panic: test timed out");
         let is_test_binary =
             suite.as_ref().map_or(!package.is_empty() || is_timeout, |suite| suite.status == Status::Failed);
-        if let Some(crash) = self.crashed.take().filter(|_| is_test_binary) {
+        if let Some(crash) = self.crashed.take()
+            && is_test_binary
+        {
             package.blame(Some(crash.position), crash.moment);
         }
-        package.close(suite, &self.last_words, execution.map(|text| (hints::EXECUTION, text)), out);
-        *self = Console { builds: mem::take(&mut self.builds), ..Console::default() };
-    }
-
-    pub(in crate::parse::testing) fn close(&mut self, out: &mut Out<'_>) {
-        self.recap.close(out);
-        self.builds.end();
-        self.close_package(None, None, out);
+        let hints = TestHints { execution: execution.map(str::to_owned), ..TestHints::default() };
+        package.close(suite, &self.last_words, &hints, out);
+        *self = GoTest { builds: mem::take(&mut self.builds), ..GoTest::default() };
     }
 }

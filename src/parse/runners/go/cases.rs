@@ -3,9 +3,9 @@ use std::fmt::Write;
 use crate::merge::merge_texts;
 use crate::model::{Limit, Status};
 use crate::parse::read_text;
-use crate::parse::testing::cases::check;
+use crate::parse::runners::cases::check;
 
-const PARALLEL: &str = "=== RUN   TestBoil
+pub(super) const PARALLEL: &str = "=== RUN   TestBoil
 === PAUSE TestBoil
 === RUN   TestPour
 === RUN   TestPour/half

@@ -2,12 +2,25 @@
 //!
 //! A verbose run announces a spec, streams its output and then gives a verdict. A terse or parallel run gives the
 //! verdict first, with the name and the output below it. Lines of dashes set these blocks apart.
+//!
+//! ```text
+//! ------------------------------
+//! Cup holds tea                            the announcement: a name,
+//! /w/cup.go:3                              which the place below it confirms
+//!   STEP: lifting @ 03/09/24 10:00:06      what the spec prints
+//! • [FAILED] [2.000 seconds]               the verdict, which opens a block
+//! Cup [It] holds tea                       the name again, and all that a terse run has
+//! /w/cup.go:3
+//!   [FAILED] cracked
+//!   In [It] at: /w/cup.go:9
+//! ------------------------------           the block ends, and makes the row
+//! ```
 
 #[cfg(test)]
 mod cases;
 mod lines;
 pub(super) mod names;
-pub(super) mod stamps;
+mod stamps;
 
 use std::mem;
 
@@ -15,15 +28,17 @@ use self::lines::{DELIMITER, Verdict};
 use self::names::{Heading, Taken, after_hook};
 use super::captured::Captured;
 use super::failure::{self, Failure, is_location};
-use super::{Claim, ConsoleLine, Moment, Out, set_times};
-use crate::model::{Framework, Micros, Position, Status, TestResult, TestSuite, hints};
+use super::{Claim, ConsoleLine, LineStarts, Moment, Out, Outer, Runner, set_times};
+use crate::model::hints::{Origin, TestHints};
+use crate::model::{Framework, Micros, Position, Status, TestResult, TestSuite};
 use crate::text::duration::go_seconds;
 use crate::text::labels::without_labels;
 
-const GINKGO: Claim = Claim::plain("ginkgo");
+/// `go test` may print its own lines in the midst of a block.
+const GINKGO: Claim = Claim { is_tentative: true, ..Claim::plain("ginkgo") };
 
 #[derive(Default)]
-pub(super) struct Console {
+pub(super) struct Ginkgo {
     suite: Option<Suite>,
     /// The lines that may be naming a spec.
     heading: Option<Heading>,
@@ -73,29 +88,17 @@ impl Block {
     }
 }
 
-impl Console {
-    #[inline]
-    pub(super) fn is_active(&self) -> bool {
-        self.is_in_suite() || self.heading.is_some() || self.is_in_recap
+impl Runner for Ginkgo {
+    fn framework(&self) -> Framework {
+        Framework::Ginkgo
     }
 
-    #[inline]
-    pub(super) fn is_in_suite(&self) -> bool {
-        self.suite.is_some() || self.block.is_some()
-    }
-
-    pub(super) fn current_test(&self) -> Option<&str> {
-        let name = self.block.as_ref().and_then(|block| block.below.name.as_deref()).or(self.spec.name.as_deref());
-        name.filter(|name| after_hook(name).is_none())
-    }
-
-    /// `stamped` is the claim on a line of a timeline.
-    pub(super) fn observe(
-        &mut self,
-        line: &ConsoleLine<'_>,
-        stamped: Option<Claim>,
-        out: &mut Out<'_>,
-    ) -> Option<Claim> {
+    fn observe(&mut self, line: &ConsoleLine<'_>, outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
+        let stamped = stamps::claim(line);
+        // openshift-tests runs each test as a Ginkgo suite of its own, whose verdict it then repeats.
+        if outer.suite == Some(Framework::OpenshiftTests) {
+            return stamped;
+        }
         if !line.collapsed || line.is_log_record {
             return self.line(line, stamped, out).or(stamped);
         }
@@ -106,9 +109,40 @@ impl Console {
         claim
     }
 
+    fn is_active(&self) -> bool {
+        self.is_in_suite() || self.heading.is_some() || self.is_in_recap
+    }
+
+    fn is_in_suite(&self) -> bool {
+        self.suite.is_some() || self.block.is_some()
+    }
+
+    fn current_test(&self) -> Option<&str> {
+        let name = self.block.as_ref().and_then(|block| block.below.name.as_deref()).or(self.spec.name.as_deref());
+        name.filter(|name| after_hook(name).is_none())
+    }
+
+    fn close(&mut self, out: &mut Out<'_>) {
+        self.end_suite(Status::Incomplete, None, out);
+    }
+
+    fn line_starts(&self) -> LineStarts {
+        lines::STARTS
+    }
+
+    #[cfg(test)]
+    fn samples(&self) -> &'static [&'static str] {
+        &[cases::VERBOSE_1, cases::VERBOSE_2, cases::TERSE_2]
+    }
+}
+
+impl Ginkgo {
+    /// `stamped` is the claim on a line of a timeline.
     fn line(&mut self, line: &ConsoleLine<'_>, stamped: Option<Claim>, out: &mut Out<'_>) -> Option<Claim> {
         let text = line.text.trim();
-        if let Some(claim) = (!line.is_log_record && !text.is_empty()).then(|| self.own_line(line, text, out)).flatten()
+        if !line.is_log_record
+            && !text.is_empty()
+            && let Some(claim) = self.own_line(line, text, out)
         {
             return Some(claim);
         }
@@ -118,7 +152,7 @@ impl Console {
             if self.spec.name.is_none() {
                 self.spec = Spec::default();
             }
-            return Some(GINKGO).filter(|_| self.suite.is_some());
+            return self.suite.is_some().then_some(GINKGO);
         }
         if !self.is_active() {
             return None;
@@ -142,7 +176,7 @@ impl Console {
         } else {
             false
         };
-        Some(GINKGO).filter(|_| is_own && stamped.is_none())
+        (is_own && stamped.is_none()).then_some(GINKGO)
     }
 
     fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
@@ -262,7 +296,9 @@ impl Console {
         test.duration_s = verdict.duration_s;
         // Stamps below the verdict are the spec's own. The last one above it may be another's.
         let end = moment.filter(|moment| !moment.inferred).or(last_stamp.map(Moment::inferred)).or(moment);
-        set_times(&mut test, None, end.filter(|_| verdict.duration_s.is_some()));
+        if verdict.duration_s.is_some() {
+            set_times(&mut test, None, end);
+        }
         if verdict.status == Status::Failed {
             let (above, below) = (above.output.as_str(), below.output.as_str());
             let reason = failure::in_ginkgo_2(below)
@@ -285,7 +321,7 @@ impl Console {
         // Outside a known suite, any text above a place in code looks like an announcement.
         let is_sure =
             self.suite.as_ref().is_some_and(|suite| !suite.name.is_empty()) || spec.output.as_str().contains("STEP: ");
-        if let Some(mut test) = self.result(&spec, Status::Incomplete).filter(|_| is_sure) {
+        if is_sure && let Some(mut test) = self.result(&spec, Status::Incomplete) {
             set_times(&mut test, spec.first_stamp.map(Moment::inferred), None);
             test.output = spec.output.finish(out.sink);
             out.test(test);
@@ -296,14 +332,13 @@ impl Console {
     fn result(&self, spec: &Spec, status: Status) -> Option<TestResult> {
         let name = spec.name.clone().filter(|name| status == Status::Failed || after_hook(name).is_none())?;
         let mut test = self.attempt(name, status, spec.position);
-        let seed = self.suite.as_ref().and_then(|suite| suite.seed.as_deref());
         test.attrs.extend(spec.labels.as_deref().map(|labels| ("labels", labels)));
-        test.attrs.extend(seed.map(|seed| (hints::EXECUTION, seed)));
+        test.hints.execution = self.suite.as_ref().and_then(|suite| suite.seed.clone());
         Some(test)
     }
 
     fn mention(&self, name: String, status: Status, position: Position) -> TestResult {
-        TestResult { attrs: [(hints::MENTION, "true")].into_iter().collect(), ..self.attempt(name, status, position) }
+        TestResult { hints: TestHints::of(Origin::Mention), ..self.attempt(name, status, position) }
     }
 
     fn attempt(&self, name: String, status: Status, position: Position) -> TestResult {
@@ -315,7 +350,7 @@ impl Console {
         self.end_block(out);
         let spec = mem::take(&mut self.spec);
         self.abandon(spec, out);
-        let Console { suite, recapped, .. } = mem::take(self);
+        let Ginkgo { suite, recapped, .. } = mem::take(self);
         recapped.into_iter().for_each(|test| out.test(test));
         if let Some(Suite { name, duration_s, .. }) = suite.filter(|suite| !suite.name.is_empty()) {
             let failure_message = reason.map(str::to_owned);
@@ -328,9 +363,5 @@ impl Console {
                 ..Default::default()
             });
         }
-    }
-
-    pub(super) fn close(&mut self, out: &mut Out<'_>) {
-        self.end_suite(Status::Incomplete, None, out);
     }
 }

@@ -3,9 +3,29 @@
 use std::borrow::Cow;
 
 use crate::model::{Attrs, Framework, Status, TestSuite};
-use crate::parse::testing::failure::is_location;
-use crate::parse::testing::{ConsoleLine, seconds};
+use crate::parse::runners::failure::is_location;
+use crate::parse::runners::{ConsoleLine, LineStarts, seconds};
 use crate::text::split_word;
+
+pub(super) const STARTS: LineStarts = LineStarts {
+    strong: &[
+        r"=== (?:RUN|PAUSE|CONT|NAME) +(?:Test|Example|Fuzz|Benchmark)",
+        r"--- (?:PASS|FAIL|SKIP): [^ ]+ \([0-9.]+(?:s| seconds)\)",
+        r"\[no test files\] (?<only>[^ ])",
+        r"(?:ok|FAIL)[ \t]+[^ \t]+/[^ \t]+[ \t]+(?:[0-9]+\.[0-9]{3}s|\(cached\)|\[(?:build|setup) failed\])",
+    ],
+    weak: &[
+        r"\?[ \t]+[^ \t]+[ \t]+\[no test files\]",
+        r"(?:ok|FAIL)[ \t]+[^ \t]+[ \t]+(?:[0-9]+\.[0-9]{3}s|\(cached\)|\[(?:build|setup) failed\])",
+        r"(?:PASS|FAIL)(?: +(?:[IWEF][0-9]{4} |ok[ \t]|exit status |coverage: |panic: |=== )|\s*$)",
+        r"FAIL +FAIL[ \t]",
+        r"--- (?:PASS|FAIL|SKIP|BENCH): Benchmark",
+        r"=== (?:FAIL|SKIP): |=== (?:Failed|Skipped) |DONE [0-9]+ (?:tests|runs)",
+        r"[A-Za-z0-9_-]+_test\.go:[0-9]+: ",
+        r"panic: test timed out after ",
+        r"# [^ ]+/[^ ]+ (?:\[[^ ]+\] )?[^ ]+\.go:[0-9]+",
+    ],
+};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Marker<'a> {

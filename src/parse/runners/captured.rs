@@ -1,10 +1,5 @@
 //! A test's text, within the size limit.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::model::limits::MAX_RECORD_BYTES;
 use crate::model::{Limit, Sink};
 
@@ -77,13 +72,6 @@ pub(super) fn tidy(text: &str) -> Option<String> {
     Some(tidied)
 }
 
-/// Reports keep the colour codes of what they capture, with U+FFFD for the escape that XML forbids.
-pub(super) fn without_colour(text: &str) -> Cow<'_, str> {
-    static COLOUR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|\u{fffd}\[[0-9;]*m|\x00").expect("the pattern is valid"));
-    if memchr::memchr3(0x1b, 0xef, 0, text.as_bytes()).is_some() { COLOUR.replace_all(text, "") } else { text.into() }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -101,9 +89,8 @@ mod tests {
     }
 
     #[test]
-    fn indentation_and_colour_go() {
+    fn shared_indentation_goes() {
         assert_eq!(tidy("\n    a\n\n      b\n  \n").as_deref(), Some("a\n\n  b"));
         assert_eq!(tidy(" \n"), None);
-        assert_eq!(without_colour("\x1b[31mred\u{fffd}[0m \u{fffd}"), "red \u{fffd}");
     }
 }

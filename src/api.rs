@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use datafusion::prelude::SessionContext;
 
-use crate::engine::{Engine, Settings};
+use crate::engine::{Engine, Settings, SqlError};
+use crate::error::ErrorKind;
 use crate::ingest::{self, Options, Progress};
+use crate::store::manifest::NewerFormat;
 
 /// A folder of Parquet tables made from logs. The `logquet` command reads and writes the same stores.
 #[derive(Clone, Debug)]
@@ -32,12 +34,12 @@ impl Store {
         options: &IngestOptions,
     ) -> Result<Ingested, Error> {
         let paths: Vec<_> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
-        let zone =
-            options.zone.as_deref().map(|name| name.parse().map_err(|_| anyhow::anyhow!("no such zone: {name}")));
+        let parse_zone =
+            |name: &str| name.parse().map_err(|_| ErrorKind::InvalidOption.error(format!("no such zone: {name}")));
         let options = Options {
             run_name: options.run_name.clone(),
             year: options.year,
-            zone: zone.transpose().map_err(Error)?,
+            zone: options.zone.as_deref().map(parse_zone).transpose().map_err(Error)?,
             replace: options.replace,
             strict: options.strict,
             ..Options::default()
@@ -88,6 +90,19 @@ pub struct Ingested {
 /// Why a store could not be read or written. Its text names the cause.
 #[derive(Debug)]
 pub struct Error(anyhow::Error);
+
+impl Error {
+    /// What kind of thing went wrong, so that a program need not match the text.
+    pub fn kind(&self) -> ErrorKind {
+        if self.0.is::<NewerFormat>() {
+            ErrorKind::NewerStore
+        } else if self.0.downcast_ref::<SqlError>().is_some_and(|error| error.is_missing_store) {
+            ErrorKind::NoStore
+        } else {
+            ErrorKind::of(&self.0)
+        }
+    }
+}
 
 impl std::fmt::Display for Error {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

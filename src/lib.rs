@@ -14,10 +14,13 @@
 //! ```
 
 mod api;
+mod app;
 mod cli;
 mod cloud;
 mod cluster;
+mod display;
 mod engine;
+mod error;
 mod folders;
 mod ingest;
 mod interrupt;
@@ -37,3 +40,4 @@ pub use api::{Error, IngestOptions, Ingested, Store};
 #[doc(hidden)]
 pub use cli::run_command_line;
 pub use datafusion;
+pub use error::ErrorKind;

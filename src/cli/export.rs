@@ -6,12 +6,12 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueHint};
 
 use super::options::Scope;
+use crate::app::{Running, Session};
+use crate::display::grouped;
 use crate::engine::Params;
 use crate::render::file::refuse_inside_store;
 use crate::render::message;
 use crate::render::printer::{Printer, Redirection};
-use crate::render::text::grouped;
-use crate::repl::{Running, Session};
 use crate::schema::Table;
 use crate::store::Snapshot;
 

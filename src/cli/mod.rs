@@ -18,9 +18,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::app::GateTripped;
 use crate::interrupt;
 use crate::render::message::{self, Usage};
-use crate::repl::GateTripped;
 
 const EXAMPLES: &str = "\
 Exit status: 0 done, 1 error, 2 wrong usage, 3 a gate tripped.

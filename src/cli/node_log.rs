@@ -2,7 +2,7 @@
 
 use log::{LevelFilter, Log, Metadata, Record};
 
-use crate::render::text::one_line;
+use crate::display::one_line;
 
 struct Logger;
 

@@ -2,17 +2,19 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use chrono_tz::{TZ_VARIANTS, Tz};
 use clap::{Args, ValueHint};
 
+use crate::app::{Gate, Session, Workspace, parse_parameter};
+use crate::cluster::Scheduler;
+use crate::display::shell_quoted;
 use crate::engine::{Settings, nearest};
 use crate::render::Format;
 use crate::render::message::{self, Usage};
 use crate::render::printer::{Printer, Redirection};
-use crate::render::text::shell_quoted;
-use crate::repl::{Gate, Session, Workspace, parse_parameter};
 use crate::{cloud, folders, ingest};
 
 const LEAST_MEMORY: usize = 1 << 20;
@@ -147,7 +149,8 @@ impl Scope {
             message::note("the options for reading logs apply to paths, and change nothing that is already stored");
         }
         let options = self.reading.options(&self.resources.threads);
-        let settings = Settings { cluster: self.cluster.clone(), ..self.resources.settings() };
+        let cluster = self.cluster.clone().map(|address| Arc::new(Scheduler(address)) as _);
+        let settings = Settings { cluster, ..self.resources.settings() };
         let mut session = Session::new(Workspace::open(self.store(), paths, options)?, settings, printer)?;
         session.logs_as_typed = self.as_typed(paths);
         if let Some(run) = &self.run {

@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use clap::{Args, ValueHint};
 
 use super::options::{Asking, Scope};
+use crate::app::Script;
 use crate::render::message::Usage;
-use crate::repl::Script;
 
 const EXAMPLES: &str = "\
 Examples:

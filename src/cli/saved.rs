@@ -6,9 +6,9 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::{Asking, Scope};
+use crate::app;
 use crate::queries::Catalog;
 use crate::render::message::{self, Usage};
-use crate::repl;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,18 +40,18 @@ impl Saved {
         let catalog = Catalog::load(&self.asking.query_folders()?)?;
         let Some(name) = &self.name else {
             let mut printer = self.asking.printer(&self.scope.store())?;
-            printer.list(repl::list_saved_queries(&catalog)?)?;
+            printer.list(app::list_saved_queries(&catalog)?)?;
             return printer.finish();
         };
         let is_broken = catalog.problems().any(|problem| catalog.get(name).is_err_and(|it| it.to_string() == problem));
         let query =
             catalog.get(name).map_err(|error| if is_broken { error } else { Usage::from_error(error).into() })?;
         if self.show {
-            return Ok(message::print(&repl::coloured_sql(&query.sql))?);
+            return Ok(message::print(&app::coloured_sql(&query.sql))?);
         }
         let parameters = self.asking.parameters();
         // A mistake in the parameters shows before the logs are read.
-        repl::bind(query, &parameters, self.scope.run.as_deref())?;
+        app::bind(query, &parameters, self.scope.run.as_deref())?;
         let mut session = self.asking.open(&self.scope, &self.paths, false)?;
         session.run_saved(query, &parameters)?;
         session.finish()

@@ -8,9 +8,10 @@ use clap::{Args, CommandFactory};
 
 use super::Cli;
 use super::options::{Asking, Scope};
+use crate::app::Script;
 use crate::engine::nearest;
 use crate::render::message::Usage;
-use crate::repl::{self, Script};
+use crate::repl;
 
 #[derive(Args)]
 pub(super) struct Shell {

@@ -6,10 +6,10 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use super::options::{Reading, StoreOption, Threads};
+use crate::app::Workspace;
+use crate::display::{counted, printable};
 use crate::ingest;
-use crate::render::text::{counted, printable};
 use crate::render::{message, progress};
-use crate::repl::Workspace;
 
 const INGEST_EXAMPLES: &str = "\
 Ingesting again never doubles a row: an unchanged file is skipped, a grown one updated, a new one added.

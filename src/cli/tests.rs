@@ -2,12 +2,13 @@ use std::fs;
 use std::path::Path;
 
 use clap::{Command, CommandFactory, ValueEnum};
+use regex::Regex;
 
 use super::Cli;
+use crate::app;
 use crate::engine::{Engine, Settings};
 use crate::queries::Catalog;
 use crate::render::Format;
-use crate::repl;
 use crate::schema::{Column, ColumnKind};
 
 fn commands(command: &Command) -> Vec<&Command> {
@@ -43,7 +44,7 @@ fn the_manual_names_every_command_and_option() {
 #[test]
 fn the_manual_names_every_dot_command() {
     let manual = include_str!("../../docs/shell.md");
-    for name in repl::command_names().filter(|name| name.starts_with('.') && name.len() > 2) {
+    for name in app::command_names().filter(|name| name.starts_with('.') && name.len() > 2) {
         assert!(manual.contains(&format!("`{name}")), "{name}");
     }
 }
@@ -81,8 +82,8 @@ fn the_names_that_users_rely_on_stay() {
     let mut names = Vec::new();
     command_line_names(&Cli::command(), "command", &mut names);
     names.extend(Format::value_variants().iter().map(|format| format!("format {}", format.name())));
-    names.extend(repl::command_names().map(|name| format!("shell {name}")));
-    for table in repl::definitions() {
+    names.extend(app::command_names().map(|name| format!("shell {name}")));
+    for table in app::definitions() {
         let line = |column: &Column| format!("column {}.{} {}", table.name, column.name, type_of(column));
         names.extend(table.columns.iter().map(line));
     }
@@ -92,11 +93,30 @@ fn the_names_that_users_rely_on_stay() {
         names.push(format!("saved {}", query.name));
         names.extend(query.parameters.iter().map(|parameter| format!("saved {} ${}", query.name, parameter.name)));
     }
+    names.extend(public_names().into_iter().map(|name| format!("rust {name}")));
     names.sort();
     assert_is_in_file(
         &names.iter().map(|name| format!("{}\n", name.trim_end())).collect::<String>(),
         "tests/names.txt",
     );
+}
+
+/// The public items of the library, with their methods, fields and variants.
+fn public_names() -> Vec<String> {
+    let owner = Regex::new(r"^(?:pub struct|pub enum|impl) (\w+)(?: \{|\()").unwrap();
+    let member = Regex::new(r"^    (?:pub (?:async )?(?:fn )?(\w+)|([A-Z]\w+),)").unwrap();
+    let (mut names, mut current) = (Vec::new(), "");
+    for line in [include_str!("../api.rs"), include_str!("../error.rs")].into_iter().flat_map(str::lines) {
+        if let Some(name) = owner.captures(line).and_then(|found| found.get(1)) {
+            current = name.as_str();
+            if line.starts_with("pub") {
+                names.push(current.to_owned());
+            }
+        } else if let Some(name) = member.captures(line).and_then(|found| found.get(1).or(found.get(2))) {
+            names.push(format!("{current}::{}", name.as_str()));
+        }
+    }
+    names
 }
 
 fn type_of(column: &Column) -> &'static str {
@@ -107,7 +127,7 @@ fn type_of(column: &Column) -> &'static str {
 #[test]
 fn the_page_of_tables_says_what_the_schemas_say() {
     let mut page = include_str!("../../docs/tables.md").split("\n## events\n").next().unwrap().to_owned();
-    for table in repl::definitions() {
+    for table in app::definitions() {
         let is_view = table.columns.iter().all(|column| column.kind.is_none());
         let heading =
             if is_view { "| column | meaning |\n|---|---|" } else { "| column | type | meaning |\n|---|---|---|" };

@@ -19,7 +19,7 @@ use super::shipped;
 use crate::engine::SqlError;
 use crate::engine::plan::Plan;
 
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) async fn execute(
     scheduler: &str,
@@ -58,11 +58,11 @@ fn readiness(scheduler: &str) -> Result<String> {
     let attempts = scheduler
         .to_socket_addrs()
         .context("it is given as HOST:PORT")?
-        .map(|it| TcpStream::connect_timeout(&it, PATIENCE));
+        .map(|it| TcpStream::connect_timeout(&it, TIMEOUT));
     let mut failure = None;
     let connected = attempts.into_iter().find_map(|attempt| attempt.map_err(|error| failure = Some(error)).ok());
     let mut connection = connected.ok_or_else(|| failure.unwrap_or(std::io::ErrorKind::NotFound.into()))?;
-    connection.set_read_timeout(Some(PATIENCE))?;
+    connection.set_read_timeout(Some(TIMEOUT))?;
     connection
         .write_all(format!("GET /readyz HTTP/1.1\r\nHost: {scheduler}\r\nConnection: close\r\n\r\n").as_bytes())?;
     let mut line = Vec::new();

@@ -14,10 +14,27 @@ mod nodes;
 #[cfg(feature = "cluster")]
 mod shipped;
 
+use async_trait::async_trait;
+use datafusion::execution::{SendableRecordBatchStream, SessionState};
+
+use crate::engine::plan::Plan;
+use crate::engine::{Cluster, SqlError};
 #[cfg(not(feature = "cluster"))]
-pub(crate) use absent::{execute, run_executor, run_scheduler};
+use absent::execute;
+#[cfg(not(feature = "cluster"))]
+pub(crate) use absent::{run_executor, run_scheduler};
 #[cfg(feature = "cluster")]
-pub(crate) use {
-    client::execute,
-    nodes::{run_executor, run_scheduler},
-};
+use client::execute;
+#[cfg(feature = "cluster")]
+pub(crate) use nodes::{run_executor, run_scheduler};
+
+/// The cluster whose scheduler listens at this `HOST:PORT`.
+#[derive(Debug)]
+pub(crate) struct Scheduler(pub(crate) String);
+
+#[async_trait]
+impl Cluster for Scheduler {
+    async fn execute(&self, plan: Plan, session: &SessionState) -> Result<SendableRecordBatchStream, SqlError> {
+        execute(&self.0, plan, session).await
+    }
+}

@@ -101,7 +101,7 @@ pub(crate) fn run_executor(scheduler: &str, bind_host: Option<&str>, settings: &
 }
 
 fn node_session(settings: &Settings) -> Result<SessionState> {
-    Ok(session::build(&Settings { cluster: Some(String::new()), ..settings.clone() })?)
+    Ok(session::build(settings, session::Placement::Cluster)?)
 }
 
 fn config_producer(session: &SessionState) -> ballista_core::ConfigProducer {

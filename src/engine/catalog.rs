@@ -1,7 +1,7 @@
 //! Finds the tables, views and files that one statement names, all in one snapshot of the store.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::catalog::{
@@ -42,18 +42,6 @@ pub(super) enum Defined {
     },
 }
 
-impl Scope {
-    pub(super) fn check_destination(&self, path: &Path) -> Result<(), SqlError> {
-        let Some(store) = self.store.as_ref().and_then(|store| store.canonicalize().ok()) else { return Ok(()) };
-        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        if path.ancestors().find_map(|place| place.canonicalize().ok()).is_some_and(|place| place.starts_with(&store)) {
-            let message = format!("{} is inside the store, which a query cannot change", path.display());
-            return Err(SqlError::new(message).with_help("write the result somewhere else"));
-        }
-        Ok(())
-    }
-}
-
 /// logquet's own tables, then its views.
 pub(super) fn built_in() -> impl Iterator<Item = &'static Definition> {
     Table::PUBLIC.into_iter().map(Table::definition).chain(VIEWS.iter())
@@ -91,7 +79,9 @@ impl Catalog {
         Catalog { session, scope, found, snapshot: None, open_views: Vec::new() }
     }
 
-    pub(super) async fn into_context(mut self) -> Result<SessionContext> {
+    pub(super) async fn into_context(mut self) -> anyhow::Result<SessionContext> {
+        // First, since an error that has passed through DataFusion has lost its kind.
+        self.snapshot().await?;
         for definition in built_in() {
             self.load(&TableReference::bare(definition.name)).await?;
         }
@@ -99,7 +89,7 @@ impl Catalog {
         Ok(SessionContext::new_with_state(self.session))
     }
 
-    /// Plans a statement, mending what only DuckDB would take as it stands.
+    /// Plans a statement, rewriting what only DuckDB would take as it stands.
     pub(super) fn plan(&mut self, mut statement: Statement) -> BoxFuture<'_, Result<LogicalPlan>> {
         Box::pin(async move {
             let wrap = |statement: &Statement| DataFusionStatement::Statement(Box::new(statement.clone()));
@@ -116,7 +106,7 @@ impl Catalog {
             }
             loop {
                 match self.session.statement_to_plan(wrap(&statement)).await {
-                    Err(error) if sql::names::mend(&mut statement, &error) => {}
+                    Err(error) if sql::names::repair(&mut statement, &error) => {}
                     planned => return planned,
                 }
             }
@@ -142,7 +132,11 @@ impl Catalog {
 
     async fn provider(&mut self, name: &str) -> Result<Arc<dyn TableProvider>> {
         if let Some(table) = Table::PUBLIC.into_iter().find(|table| table.name() == name) {
-            return Ok(Arc::new(StoreTable::new(self.snapshot().await?, table, self.scope.run.clone())));
+            return Ok(Arc::new(StoreTable::new(
+                self.snapshot().await.map_err(SqlError::from)?,
+                table,
+                self.scope.run.clone(),
+            )));
         }
         if let Some(view) = VIEWS.iter().find(|view| view.name == name) {
             return self.view(name, sql::view_query(view.sql)?).await;
@@ -168,14 +162,17 @@ impl Catalog {
         Ok(Arc::new(ViewTable::new(plan.map_err(unplaced)?, None)))
     }
 
-    async fn snapshot(&mut self) -> Result<Arc<Store>, SqlError> {
+    async fn snapshot(&mut self) -> anyhow::Result<Arc<Store>> {
         if let Some(store) = &self.snapshot {
             return Ok(store.clone());
         }
         let advice = "add logs with `logquet ingest PATH`, or name them after the query";
         let location =
             self.scope.store.as_ref().ok_or_else(|| SqlError::new("no logs are loaded").with_help(advice))?;
-        let absent = || SqlError::new(format!("there is no store at {}", Store::label(location))).with_help(advice);
+        let absent = || {
+            let error = SqlError::new(format!("there is no store at {}", Store::label(location))).with_help(advice);
+            SqlError { is_missing_store: true, ..error }
+        };
         let store = Store::open(location).await?.ok_or_else(absent)?;
         if let Some(run) = &self.scope.run {
             check_run(run, store.manifest().runs.keys().map(String::as_str))?;

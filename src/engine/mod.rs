@@ -1,4 +1,4 @@
-//! Answers SQL about a store: DataFusion, with logquet's tables, functions and habits of SQL.
+//! Answers SQL about a store: DataFusion, with logquet's tables, functions and dialect.
 
 mod catalog;
 mod error;
@@ -14,21 +14,24 @@ mod statement;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use arrow::array::RecordBatch;
+use async_trait::async_trait;
 use datafusion::common::runtime::SpawnedTask;
-use datafusion::execution::SessionState;
+use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::prelude::SessionContext;
 use tokio::runtime::{Handle, Runtime};
 
 use catalog::{Catalog, Scope};
-pub(crate) use error::{SqlError, nearest};
+pub(crate) use error::{SqlError, nearest, type_name};
 pub(crate) use functions::FunctionDoc;
 pub(crate) use rows::{Destination, Rows};
+use session::Placement;
 pub(crate) use sql::{is_complete, parameter_names, split_statements};
 use statement::Execution;
 
@@ -45,8 +48,14 @@ pub(crate) struct Settings {
     pub(crate) spill_folder: Option<PathBuf>,
     /// The only run that the tables show.
     pub(crate) run: Option<String>,
-    /// The `HOST:PORT` of the scheduler that runs the queries.
-    pub(crate) cluster: Option<String>,
+    /// Where queries of the store run, if not on this machine.
+    pub(crate) cluster: Option<Arc<dyn Cluster>>,
+}
+
+/// Other machines, which run a finished plan.
+#[async_trait]
+pub(crate) trait Cluster: Debug + Send + Sync {
+    async fn execute(&self, plan: plan::Plan, session: &SessionState) -> Result<SendableRecordBatchStream, SqlError>;
 }
 
 /// Runs statements on threads of its own, so that a caller is free to give up on one at any time.
@@ -60,7 +69,7 @@ pub(crate) struct Engine {
 /// What outlives a statement.
 struct Shared {
     session: SessionState,
-    cluster: Option<String>,
+    cluster: Option<Arc<dyn Cluster>>,
     scope: Mutex<Scope>,
 }
 
@@ -78,7 +87,8 @@ impl Engine {
     /// `store` is a folder or the URL of a bucket. Nothing is read until a statement names a table.
     pub(crate) fn new(store: Option<PathBuf>, settings: Settings) -> Result<Engine> {
         let runtime = session::worker_threads(&settings)?;
-        let session = session::build(&settings)?;
+        let placement = if settings.cluster.is_some() { Placement::Cluster } else { Placement::Local };
+        let session = session::build(&settings, placement)?;
         let scope = Mutex::new(Scope { store, run: settings.run, defined: BTreeMap::new() });
         let shared = Arc::new(Shared { session, cluster: settings.cluster, scope });
         Ok(Engine { workers: runtime.handle().clone(), runtime: Some(runtime), shared })
@@ -128,7 +138,7 @@ impl Engine {
 
     /// A DataFusion session with the functions, and with the tables and views as they are now.
     pub(crate) async fn session_context(&self) -> Result<SessionContext> {
-        Ok(self.spawn(self.shared.catalog().into_context()).join().await??)
+        self.spawn(self.shared.catalog().into_context()).join().await?
     }
 
     fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> SpawnedTask<T> {

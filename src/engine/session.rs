@@ -20,7 +20,14 @@ const STACK_BYTES: usize = 64 << 20;
 /// Where the machine does not say how much memory it has.
 const FALLBACK_MEMORY_LIMIT: usize = 4 << 30;
 
-pub(crate) fn build(settings: &Settings) -> Result<SessionState> {
+/// Where the plans of a session run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Placement {
+    Local,
+    Cluster,
+}
+
+pub(crate) fn build(settings: &Settings, placement: Placement) -> Result<SessionState> {
     let memory_limit = memory_limit(settings);
     let mut runtime = RuntimeEnvBuilder::new()
         .with_memory_pool(Arc::new(FairSpillPool::new(memory_limit)))
@@ -31,14 +38,14 @@ pub(crate) fn build(settings: &Settings) -> Result<SessionState> {
     let mut planners: Vec<Arc<dyn ExprPlanner>> = vec![Arc::new(Operators)];
     planners.extend(SessionStateDefaults::default_expr_planners());
     let mut builder = SessionStateBuilder::new_with_default_features()
-        .with_config(config(settings, memory_limit))
+        .with_config(config(placement, memory_limit))
         .with_runtime_env(runtime.build_arc()?)
         .with_expr_planners(planners)
         .with_physical_optimizer_rules(plan::rules())
         .with_type_planner(Arc::new(Casts))
         .with_analyzer_rule(Arc::new(Casts));
     // A cluster's plans travel in their plain form, and its executors refine them.
-    if settings.cluster.is_none() {
+    if placement == Placement::Local {
         builder = builder.with_physical_optimizer_rule(Arc::new(plan::Refine));
     }
     let mut session = builder.build();
@@ -46,7 +53,7 @@ pub(crate) fn build(settings: &Settings) -> Result<SessionState> {
     Ok(session)
 }
 
-fn config(settings: &Settings, memory_limit: usize) -> SessionConfig {
+fn config(placement: Placement, memory_limit: usize) -> SessionConfig {
     // The tables divide themselves into partitions by size alone, and `plan` merges those in order.
     // Dealing rows out to one partition a thread would make results depend on the thread count.
     let mut config = SessionConfig::new().with_target_partitions(1).with_repartition_sorts(false);
@@ -62,8 +69,8 @@ fn config(settings: &Settings, memory_limit: usize) -> SessionConfig {
     options.optimizer.enable_join_dynamic_filter_pushdown = false;
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
     // These two share state between the steps of a plan, which then cannot be in different processes.
-    options.optimizer.enable_topk_dynamic_filter_pushdown = settings.cluster.is_none();
-    options.optimizer.enable_physical_uncorrelated_scalar_subquery = settings.cluster.is_none();
+    options.optimizer.enable_topk_dynamic_filter_pushdown = placement == Placement::Local;
+    options.optimizer.enable_physical_uncorrelated_scalar_subquery = placement == Placement::Local;
     config
 }
 

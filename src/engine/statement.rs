@@ -43,7 +43,6 @@ impl Execution {
                 self.run(&plan).await
             }
             Command::Copy(statement, destination) => {
-                self.catalog.scope.check_destination(&destination.path)?;
                 let plan = self.plan(*statement, params).await?;
                 Ok(self.run(&plan).await?.bound_for(destination))
             }
@@ -70,9 +69,7 @@ impl Execution {
         let stop = StopOnDrop::default();
         let is_query = !matches!(plan, LogicalPlan::Explain(_) | LogicalPlan::Analyze(_) | LogicalPlan::Dml(_));
         let stream = match &self.shared.cluster {
-            Some(scheduler) if is_query && self.catalog.reads_store() => {
-                crate::cluster::execute(scheduler, physical, session).await?
-            }
+            Some(cluster) if is_query && self.catalog.reads_store() => cluster.execute(physical, session).await?,
             Some(_) => execute_stream(stop.watch(plan::refine(physical)?)?, session.task_ctx())?,
             None => execute_stream(stop.watch(physical)?, session.task_ctx())?,
         };

@@ -5,8 +5,8 @@ use arrow::array::RecordBatch;
 
 use super::format::{Encoder, Encoding, Format, Out};
 use super::message;
-use super::text::{counted, printable};
 use super::value::Value;
+use crate::display::{counted, printable};
 
 pub(super) struct Delimited<'a> {
     encoding: Encoding,

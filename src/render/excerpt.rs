@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::text::{cut_end, cut_start, width, without_tabs};
+use crate::display::{cut_end, cut_start, width, without_tabs};
 
 /// With these, an excerpt fits 80 columns.
 const MOST_BEFORE: usize = 44;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::screen::{BOLD, DIM, Screen};
 use super::table::{Cell, SEPARATOR, Slot, align_point, fraction_width, push_row, push_rule, style_of};
-use super::text::{cut_end, cut_start, one_line, width, without_tabs, wrap};
 use super::value::{Value, clock, rounded};
+use crate::display::{cut_end, cut_start, one_line, width, without_tabs, wrap};
 
 /// Columns that hold what the reader came for, the likeliest first.
 const MAIN_COLUMNS: [&str; 7] = ["message", "description", "failure_message", "pattern", "why", "example", "name"];

@@ -6,8 +6,8 @@ use anyhow::Result;
 use arrow::array::RecordBatch;
 
 use super::format::{Encoder, Out};
-use super::text::is_active;
 use super::value::Value;
+use crate::display::is_active;
 
 pub(super) struct Json<'a> {
     /// Each column's `"name":`.

@@ -5,8 +5,8 @@ use arrow::array::RecordBatch;
 
 use super::format::{Encoder, Out};
 use super::screen::{BOLD, DIM, Screen, verdict_style};
-use super::text::{one_line, printable, width, without_tabs, wrap};
 use super::value::{Value, pairs, rows};
+use crate::display::{one_line, printable, width, without_tabs, wrap};
 
 pub(super) struct Lines<'a> {
     names: Vec<String>,

@@ -5,8 +5,8 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 
 use super::format::{Encoder, Out};
-use super::text::printable;
 use super::value::rows;
+use crate::display::printable;
 
 pub(super) struct Markdown<'a> {
     out: Out<'a>,

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use anstyle::Style;
 
 use super::screen::{BOLD, Palette, RED, YELLOW};
-use super::text::printable;
+use crate::display::printable;
 
 /// An error in how logquet was called, which has an exit status of its own.
 #[derive(Debug)]

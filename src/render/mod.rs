@@ -17,7 +17,6 @@ pub(crate) mod progress;
 pub(crate) mod screen;
 pub(crate) mod summary;
 mod table;
-pub(crate) mod text;
 pub(crate) mod value;
 
 use std::time::Instant;

@@ -9,15 +9,15 @@ use super::fit::{Fit, fit};
 use super::format::{Encoder, Format, column_names};
 use super::line::Lines;
 use super::screen::{DIM, Screen};
-use super::text::{counted, grouped, wrap};
 use super::value::rows;
 use super::{Batches, message};
+use crate::display::{counted, grouped, wrap};
 
 /// A table of up to this many rows is shown whole, so that `LIMIT 100` shows a hundred.
 const WHOLE_TABLE_ROWS: usize = 100;
 const WHOLE_LINE_ROWS: usize = 10;
 /// How long the shell keeps its user waiting for rows that it may not show.
-const PATIENCE: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_millis(500);
 
 pub(super) struct Preview {
     pub(super) screen: Screen,
@@ -39,7 +39,7 @@ impl Preview {
         let mut batches = Vec::new();
         let mut seen = 0;
         let mut has_ended = false;
-        while !has_ended && seen <= whole && (seen <= screenful || result.is_ready_by(Instant::now() + PATIENCE)?) {
+        while !has_ended && seen <= whole && (seen <= screenful || result.is_ready_by(Instant::now() + LONGEST_WAIT)?) {
             let batch = result.next()?;
             has_ended = batch.is_none();
             seen += batch.as_ref().map_or(0, RecordBatch::num_rows);
@@ -47,9 +47,9 @@ impl Preview {
         }
         let shown = if has_ended { seen } else { screenful };
         let batches = first_rows(&batches, shown);
-        let (mut notes, is_shortened) = self.print_rows(&column_names(&result.schema()), &batches)?;
+        let Omissions { mut notes, is_shortened } = self.print_rows(&column_names(&result.schema()), &batches)?;
 
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + LONGEST_WAIT;
         while !has_ended && (!self.is_shell || (Instant::now() < deadline && result.is_ready_by(deadline)?)) {
             let batch = result.next()?;
             has_ended = batch.is_none();
@@ -60,10 +60,10 @@ impl Preview {
         Ok(batches)
     }
 
-    fn print_rows(&self, names: &[String], batches: &[RecordBatch]) -> Result<(Vec<String>, bool)> {
+    fn print_rows(&self, names: &[String], batches: &[RecordBatch]) -> Result<Omissions> {
         if self.format == Format::Line {
             message::print(&records(names, batches, 1, Some(self.screen))?)?;
-            return Ok((Vec::new(), false));
+            return Ok(Omissions::default());
         }
         let style = match names {
             [first, second] if first == "plan_type" && second == "plan" => Fit::Wrapped,
@@ -72,7 +72,8 @@ impl Preview {
         };
         let fitted = fit(names, &batches.iter().flat_map(rows).collect::<Vec<_>>(), self.screen, style);
         message::print(&fitted.text)?;
-        Ok((if batches.is_empty() { Vec::new() } else { fitted.notes }, fitted.is_shortened))
+        let notes = if batches.is_empty() { Vec::new() } else { fitted.notes };
+        Ok(Omissions { notes, is_shortened: fitted.is_shortened })
     }
 
     fn footer(&self, shown: usize, seen: usize, has_ended: bool, is_shortened: bool) -> String {
@@ -92,6 +93,14 @@ impl Preview {
         parts.extend(is_shortened.then(|| for_values.to_owned()));
         parts.join(" · ")
     }
+}
+
+/// What the printed rows leave out.
+#[derive(Default)]
+struct Omissions {
+    notes: Vec<String>,
+    /// Whether some value was cut short.
+    is_shortened: bool,
 }
 
 pub(super) fn footnotes(notes: &[String], screen: Screen) -> String {

@@ -13,9 +13,9 @@ use super::format::{Encoding, Format, column_names};
 use super::message::{self, Usage};
 use super::preview::{Preview, elapsed, footnotes, records};
 use super::screen::Screen;
-use super::text::counted;
 use super::value::rows;
 use super::{Batches, Collected, pager, progress};
+use crate::display::counted;
 
 const BUFFER_BYTES: usize = 1 << 16;
 

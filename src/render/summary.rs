@@ -7,7 +7,7 @@ use indicatif::HumanBytes;
 
 use super::message;
 use super::preview::elapsed;
-use super::text::{counted, grouped};
+use crate::display::{counted, grouped};
 use crate::ingest::Summary;
 
 const MOST_WARNINGS: usize = 10;

@@ -8,8 +8,8 @@ use arrow::array::RecordBatch;
 
 use super::format::{Encoder, Out};
 use super::screen::{BOLD, DIM, Palette, Screen, verdict_style};
-use super::text::{one_line, width, without_tabs};
 use super::value::{Value, rows};
+use crate::display::{one_line, width, without_tabs};
 
 pub(super) const SEPARATOR: &str = " │ ";
 /// The rows from which a streamed table takes its widths.
@@ -78,9 +78,15 @@ pub(super) struct WholeTable<'a> {
     names: Vec<String>,
     palette: Palette,
     sample: Vec<RecordBatch>,
-    /// With each slot, the width of its fractions. `None` until the heading is written.
-    columns: Option<(Vec<Slot>, Vec<usize>)>,
+    /// `None` until the heading is written.
+    columns: Option<Columns>,
     out: Out<'a>,
+}
+
+struct Columns {
+    slots: Vec<Slot>,
+    /// For each slot, the width of its fractions.
+    fractions: Vec<usize>,
 }
 
 impl<'a> WholeTable<'a> {
@@ -106,7 +112,7 @@ impl<'a> WholeTable<'a> {
         push_row(&slots, &heading, self.palette, &mut text);
         push_rule(&slots, self.palette, &mut text);
         self.out.write_all(text.as_bytes())?;
-        self.columns = Some((slots, fractions));
+        self.columns = Some(Columns { slots, fractions });
         sample.iter().try_for_each(|batch| self.write(batch))
     }
 }
@@ -117,7 +123,7 @@ fn whole_text(value: &Value<'_>, fraction: usize) -> String {
 
 impl Encoder for WholeTable<'_> {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let Some((slots, fractions)) = &self.columns else {
+        let Some(Columns { slots, fractions }) = &self.columns else {
             self.sample.push(batch.clone());
             let is_enough = self.sample.iter().map(RecordBatch::num_rows).sum::<usize>() >= SAMPLE_ROWS;
             return if is_enough { self.write_sample() } else { Ok(()) };

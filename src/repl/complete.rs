@@ -9,15 +9,15 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rustyline::completion::{FilenameCompleter, Pair};
 
-use super::commands::{self, COMMANDS, is_command};
-use super::database::Database;
-use super::describe::definitions;
-use super::lexer::{KEYWORDS, Kind, is_keyword, is_word_character, tokens};
-use super::session::Session;
+use crate::app::commands::{self, COMMANDS, is_command};
+use crate::app::database::Database;
+use crate::app::definitions;
+use crate::app::lexer::{KEYWORDS, TokenKind, is_keyword, is_word_character, tokens};
+use crate::app::session::Session;
+use crate::display::{one_line, shell_quoted};
 use crate::engine::Params;
 use crate::queries::Catalog;
 use crate::render::Batches;
-use crate::render::text::{one_line, shell_quoted};
 use crate::render::value::Value;
 
 /// How long Tab looks through the data. In a big store it offers what it has seen by then.
@@ -91,20 +91,20 @@ impl Completions {
 
     fn in_sql<'a>(&self, input: &str, before: &'a str) -> (&'a str, Vec<Pair>) {
         let mut earlier: Vec<_> = tokens(before).collect();
-        let is_being_typed = |(kind, _): &mut (Kind, &str)| {
-            matches!(kind, Kind::Word | Kind::OpenText | Kind::Parameter | Kind::Comment)
+        let is_being_typed = |(kind, _): &mut (TokenKind, &str)| {
+            matches!(kind, TokenKind::Word | TokenKind::OpenText | TokenKind::Parameter | TokenKind::Comment)
         };
-        let (kind, typed) = earlier.pop_if(is_being_typed).unwrap_or((Kind::Word, ""));
+        let (kind, typed) = earlier.pop_if(is_being_typed).unwrap_or((TokenKind::Word, ""));
         let earlier: Vec<_> =
-            earlier.into_iter().filter(|(kind, _)| !matches!(kind, Kind::Blank | Kind::Comment)).collect();
+            earlier.into_iter().filter(|(kind, _)| !matches!(kind, TokenKind::Blank | TokenKind::Comment)).collect();
         let earlier: Vec<_> = earlier.iter().map(|(_, text)| text.to_lowercase()).collect();
         let earlier: Vec<_> = earlier.iter().map(String::as_str).collect();
         let tables = self.tables_named_in(input);
         let columns = || ending(tables.iter().flat_map(|table| self.database.column_names(table)), "");
         let candidates = match (kind, earlier.as_slice()) {
-            (Kind::Comment, _) => Vec::new(),
-            (Kind::Parameter, _) => ending(self.parameters.iter().map(|name| format!("${name}")), ""),
-            (Kind::OpenText, earlier) => {
+            (TokenKind::Comment, _) => Vec::new(),
+            (TokenKind::Parameter, _) => ending(self.parameters.iter().map(|name| format!("${name}")), ""),
+            (TokenKind::OpenText, earlier) => {
                 return (&typed[1..], self.in_quotes(&tables, earlier, &input[before.len()..]));
             }
             (_, [.., "from" | "join" | "describe"]) => ending(self.tables(), ""),

@@ -1,11 +1,9 @@
 //! The prompt: line editing, history, and the loop that runs what is typed.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use rustyline::completion::{Completer, Pair};
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
@@ -16,14 +14,14 @@ use rustyline::{Behavior, CompletionType, Config, Context, Editor, Helper};
 
 use super::complete::Completions;
 use super::greeting::greet;
-use super::highlight::{coloured_sql, highlighted};
-use super::script::{Script, Step, is_finished};
-use super::session::Session;
-use crate::folders::{self, Scratch};
+use crate::app::highlight::highlighted;
+use crate::app::script::{Script, Step, is_finished};
+use crate::app::session::Session;
+use crate::display::{cut_start, one_line};
+use crate::folders;
 use crate::interrupt::{self, Interrupted};
 use crate::render::message;
 use crate::render::screen::{BOLD, DIM, Palette};
-use crate::render::text::{cut_start, one_line};
 
 const HISTORY_ENTRIES: usize = 10_000;
 const WIDEST_RUN_IN_PROMPT: usize = 24;
@@ -89,34 +87,6 @@ fn remember(editor: &mut Editor<Assistant, FileHistory>, history: &mut Option<Pa
         message::warning(&format!("cannot keep the history in {}: {error}", file.display()));
         *history = None;
     }
-}
-
-impl Session {
-    pub(super) fn edit(&mut self, _: &[&str]) -> Result<()> {
-        let scratch = Scratch::new()?;
-        let file = scratch.path().join("statement.sql");
-        let before = self.last_sql.as_deref().map(|sql| format!("{};\n", sql.trim().trim_end_matches(';')));
-        std::fs::write(&file, before.unwrap_or_default())?;
-        open_in_editor(&file)?;
-        let script = Script::typed(&Script::read(&file)?.text);
-        if !script.is_empty() {
-            message::print(&coloured_sql(&script.text))?;
-            self.edited = Some(script.text.clone());
-        }
-        self.run_script(&script)
-    }
-}
-
-fn open_in_editor(file: &Path) -> Result<()> {
-    let chosen = ["VISUAL", "EDITOR"].into_iter().flat_map(std::env::var).find(|editor| !editor.trim().is_empty());
-    let editor = chosen.as_deref().unwrap_or("vi");
-    let terminal = File::open("/dev/tty").map_or_else(|_| Stdio::inherit(), Stdio::from);
-    let status = Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file).stdin(terminal).status();
-    ensure!(
-        status.is_ok_and(|status| status.success()),
-        "{editor} failed, so nothing was run; EDITOR names the editor"
-    );
-    Ok(())
 }
 
 /// Whether Enter runs the input, or starts another line of it.

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::session::Session;
+use crate::app::session::Session;
+use crate::display::{counted, one_line, wrap};
 use crate::render::message;
 use crate::render::screen::{BOLD, CYAN, Screen};
-use crate::render::text::{counted, one_line, wrap};
 
 const TABLES: [(&str, &str); 3] = [("events", "event"), ("intervals", "interval"), ("test_results", "test result")];
 

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::ask::Asker;
 use super::logs::{self, Pattern, Tally};
 use super::outline::{Entry, Tone};
+use super::querier::Querier;
 use super::run::Run;
 
 const MOST_PATTERNS: usize = 4;
@@ -36,9 +36,15 @@ struct Group {
 }
 
 /// A line for each kind of interval, then the chief patterns; those among `new` come first.
-pub(super) async fn test(ask: &Asker<'_>, run: &Run, name: &str, attempt: u32, new: &[Pattern]) -> Result<Vec<Entry>> {
+pub(super) async fn test(
+    querier: &Querier<'_>,
+    run: &Run,
+    name: &str,
+    attempt: u32,
+    new: &[Pattern],
+) -> Result<Vec<Entry>> {
     let select = GROUPS.replace("{attempt}", &attempt.to_string());
-    let groups: Vec<Group> = ask.over("during-test", &[("test", name), ("status", "failed")], &select).await?;
+    let groups: Vec<Group> = querier.over("during-test", &[("test", name), ("status", "failed")], &select).await?;
     let of_kind = |kind| groups.iter().filter(|group| group.kind == kind).collect::<Vec<_>>();
 
     let mut entries = Vec::new();

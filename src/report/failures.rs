@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::ask::Asker;
 use super::logs::Pattern;
-use super::outline::{Dig, Entry, Section, Tone};
+use super::outline::{Entry, FollowUp, Section, Tone};
+use super::querier::Querier;
 use super::run::Run;
-use super::text::{Lasting, Time};
+use super::text::{Elapsed, Time};
 use super::{during, secrets};
-use crate::render::text::counted;
+use crate::display::counted;
 
 /// Each costs a pass over the run's records.
 const MOST_EXPLAINED: usize = 10;
@@ -88,10 +88,10 @@ pub(super) struct History(HashMap<TestId, (u64, u64, u64)>);
 
 impl History {
     /// Needs every run in sight.
-    pub(super) async fn load(ask: &Asker<'_>, run: &Run) -> Result<Self> {
+    pub(super) async fn load(querier: &Querier<'_>, run: &Run) -> Result<Self> {
         let records: Vec<Record> = match run.other_runs {
             0 => Vec::new(),
-            _ => ask.over("test-history", &[], "SELECT * FROM saved WHERE passed < runs").await?,
+            _ => querier.over("test-history", &[], "SELECT * FROM saved WHERE passed < runs").await?,
         };
         Ok(Self(records.into_iter().map(|record| (record.id, (record.runs, record.flaked, record.failed))).collect()))
     }
@@ -109,8 +109,8 @@ impl History {
     }
 }
 
-pub(super) async fn steps(ask: &Asker<'_>, run: &Run) -> Result<Section> {
-    let steps: Vec<Step> = ask.saved("failed-steps", &[]).await?;
+pub(super) async fn steps(querier: &Querier<'_>, run: &Run) -> Result<Section> {
+    let steps: Vec<Step> = querier.saved("failed-steps", &[]).await?;
     let entry = |step: &Step| Entry {
         tag: "failed".to_owned(),
         tone: Tone::Bad,
@@ -125,21 +125,26 @@ pub(super) async fn steps(ask: &Asker<'_>, run: &Run) -> Result<Section> {
         ..Entry::default()
     };
     let title = if steps.len() == 1 { "Failed step" } else { "Failed steps" };
-    Ok(Section::of(title, &steps, entry, 3, run.dig("failed-steps")))
+    Ok(Section::of(title, &steps, entry, 3, run.follow_up("failed-steps")))
 }
 
 /// The failed tests, and the flaky ones.
-pub(super) async fn tests(ask: &Asker<'_>, run: &Run, history: &History, new: &[Pattern]) -> Result<[Section; 2]> {
-    let failures: Vec<Failure> = ask.over("failed-tests", &[], FAILURES).await?;
+pub(super) async fn tests(
+    querier: &Querier<'_>,
+    run: &Run,
+    history: &History,
+    new: &[Pattern],
+) -> Result<[Section; 2]> {
+    let failures: Vec<Failure> = querier.over("failed-tests", &[], FAILURES).await?;
     let (flaky, failed): (Vec<_>, Vec<_>) = failures.iter().partition(|failure| failure.outcome == "flaky");
     let entry = |failure: &&Failure| failure.entry(run, history);
-    let mut first = Section::of("Failed tests", &failed, entry, 4, run.dig("failed-tests"));
+    let mut first = Section::of("Failed tests", &failed, entry, 4, run.follow_up("failed-tests"));
     let timed = first.entries.iter_mut().zip(&failed).filter(|(_, failure)| failure.start_ts.is_some());
     for (entry, failure) in timed.take(MOST_EXPLAINED) {
-        entry.during = during::test(ask, run, &failure.id.name, failure.attempt.unwrap_or(1), new).await?;
+        entry.during = during::test(querier, run, &failure.id.name, failure.attempt.unwrap_or(1), new).await?;
     }
-    let dig = Dig::saved(if run.other_runs > 0 { "flaky-tests" } else { "failed-tests" });
-    Ok([first, Section::of("Flaky tests: failed, but also passed", &flaky, entry, 2, dig)])
+    let follow_up = FollowUp::saved(if run.other_runs > 0 { "flaky-tests" } else { "failed-tests" });
+    Ok([first, Section::of("Flaky tests: failed, but also passed", &flaky, entry, 2, follow_up)])
 }
 
 impl Failure {
@@ -157,15 +162,17 @@ impl Failure {
                 self.failure_location.as_deref().map(|place| place.rsplit('/').next().unwrap_or(place).to_owned()),
             ]),
             span: self.start_ts.zip(self.end_ts),
-            dig: self.start_ts.map(|_| run.dig("during-test").with("test", telling_part(&self.id.name))),
+            follow_up: self
+                .start_ts
+                .map(|_| run.follow_up("during-test").with("test", distinctive_part(&self.id.name))),
             ..Entry::default()
         }
     }
 }
 
 /// Tests that began and reached no verdict, as when a job is killed for taking too long.
-pub(super) async fn unfinished(ask: &Asker<'_>, run: &Run) -> Result<Section> {
-    let tests: Vec<Unfinished> = ask.sql(UNFINISHED, &[]).await?;
+pub(super) async fn unfinished(querier: &Querier<'_>, run: &Run) -> Result<Section> {
+    let tests: Vec<Unfinished> = querier.sql(UNFINISHED, &[]).await?;
     let entry = |test: &Unfinished| Entry {
         tag: "incomplete".to_owned(),
         tone: Tone::Warning,
@@ -173,8 +180,8 @@ pub(super) async fn unfinished(ask: &Asker<'_>, run: &Run) -> Result<Section> {
         remark: remark([period(run, test.start_ts, test.ts_inferred, None)]),
         ..Entry::default()
     };
-    let dig = run.within(Dig::sql("FROM test_results WHERE status = 'incomplete'"));
-    Ok(Section::of("Tests that started and reached no verdict", &tests, entry, 3, dig))
+    let follow_up = run.within(FollowUp::sql("FROM test_results WHERE status = 'incomplete'"));
+    Ok(Section::of("Tests that started and reached no verdict", &tests, entry, 3, follow_up))
 }
 
 fn ending(message: &str) -> String {
@@ -187,10 +194,10 @@ fn ending(message: &str) -> String {
 
 fn period(run: &Run, start: Option<Time>, inferred: bool, seconds: Option<f64>) -> Option<String> {
     let doubt = if inferred { " (inferred)" } else { "" };
-    match (start.map(|start| run.clock(start, inferred)), seconds.map(Lasting)) {
-        (Some(start), Some(lasting)) => Some(format!("{start}{doubt} for {lasting}")),
+    match (start.map(|start| run.clock(start, inferred)), seconds.map(Elapsed)) {
+        (Some(start), Some(elapsed)) => Some(format!("{start}{doubt} for {elapsed}")),
         (Some(start), None) => Some(format!("from {start}{doubt}")),
-        (None, lasting) => lasting.filter(|it| it.0 > 0.0).map(|lasting| format!("took {lasting}")),
+        (None, elapsed) => elapsed.filter(|it| it.0 > 0.0).map(|elapsed| format!("took {elapsed}")),
     }
 }
 
@@ -199,7 +206,7 @@ fn remark<const N: usize>(parts: [Option<String>; N]) -> String {
 }
 
 /// Enough of a test's name to find it by: its prose without the `[tags]`, where that is long enough to tell it apart.
-fn telling_part(name: &str) -> &str {
+fn distinctive_part(name: &str) -> &str {
     let prose =
         name.split(']').flat_map(|piece| piece.split('[').next()).flat_map(|piece| piece.split(char::is_control));
     prose.map(str::trim).max_by_key(|piece| piece.len()).filter(|piece| piece.len() >= 20).unwrap_or(name)
@@ -217,7 +224,7 @@ mod tests {
             ("[sig-apps] works [Serial]", "[sig-apps] works [Serial]"),
             ("TestDrain/one_node_at_a_time", "TestDrain/one_node_at_a_time"),
         ] {
-            assert_eq!(super::telling_part(name), expected);
+            assert_eq!(super::distinctive_part(name), expected);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The report as one page that needs no network. The findings are plain HTML; a script draws the timeline.
 
 use super::Report;
-use super::outline::{Dig, Entry, Heading, Section, Tone};
+use super::outline::{Count, Entry, FollowUp, Heading, Section, Tone};
 use super::text::{safe, shorten};
 use super::timeline::Timeline;
 
@@ -73,9 +73,9 @@ fn heading(heading: &Heading) -> String {
     let web_address = heading.url.iter().filter(|url| url.starts_with("https://") || url.starts_with("http://"));
     let link = web_address.map(|url| format!(r#"<a href="{}" rel="noreferrer">Job page</a>"#, escape(url)));
     let facts: Vec<String> = heading.facts.iter().map(|fact| escape(fact)).chain(link).collect();
-    let count = |&(count, noun, tone): &(u64, &str, Tone)| {
-        let tone = if count == 0 { Tone::Plain } else { tone };
-        format!(r#"<li class="{}"><b>{count}</b> {noun}</li>"#, class(tone))
+    let count = |&Count { number, noun, tone }: &Count| {
+        let tone = if number == 0 { Tone::Plain } else { tone };
+        format!(r#"<li class="{}"><b>{number}</b> {noun}</li>"#, class(tone))
     };
     format!(
         r#"<div><h1>{badge}{}</h1><p>{}</p>{}</div><ul class="counts">{}</ul>"#,
@@ -93,15 +93,15 @@ fn timeline(timeline: &Timeline, command_suffix: &str) -> String {
         TIMELINE,
         &[
             ("omissions", &enclose("Not drawn: ", &escape(&timeline.omissions.join("; ")), ".")),
-            ("command", &command(&timeline.dig, command_suffix)),
+            ("command", &command(&timeline.follow_up, command_suffix)),
             ("data", &data),
             ("script", SCRIPT),
         ],
     )
 }
 
-fn command(dig: &Dig, command_suffix: &str) -> String {
-    format!(r#"<code class="command">{}</code>"#, escape(&dig.command(command_suffix)))
+fn command(follow_up: &FollowUp, command_suffix: &str) -> String {
+    format!(r#"<code class="command">{}</code>"#, escape(&follow_up.command(command_suffix)))
 }
 
 fn section(section: &Section, command_suffix: &str) -> String {
@@ -128,7 +128,7 @@ fn section(section: &Section, command_suffix: &str) -> String {
             &(list(folded) + &rest),
             "</details>"
         ),
-        command(&section.dig, command_suffix),
+        command(&section.follow_up, command_suffix),
     )
 }
 
@@ -137,13 +137,13 @@ fn entry(entry: &Entry, command_suffix: &str) -> String {
     let title = match entry.span {
         Some((start, end)) => format!(
             r#"<button class="text" data-start="{}" data-end="{}" title="Show what overlapped it">{text}</button>"#,
-            start.0, end.0
+            start.millis, end.millis
         ),
         None => format!(r#"<span class="text">{text}</span>"#),
     };
     let quote = escape_at_most(entry.quote.as_deref().unwrap_or_default().trim_end(), LONGEST_QUOTE);
     let during: String = entry.during.iter().map(|it| self::entry(it, command_suffix)).collect();
-    let dig = entry.dig.as_ref().filter(|_| !during.is_empty());
+    let follow_up = entry.follow_up.as_ref().filter(|_| !during.is_empty());
     format!(
         "<li><span class=\"tag {}\">{}</span><div>{title}{}{}{}{}</div></li>\n",
         class(entry.tone),
@@ -151,7 +151,7 @@ fn entry(entry: &Entry, command_suffix: &str) -> String {
         enclose(r#"<p class="remark">"#, &escape(&entry.remark), "</p>"),
         enclose("<pre>", &quote, "</pre>"),
         enclose(r#"<h3>During this test</h3><ul class="entries brief during">"#, &during, "</ul>"),
-        dig.map(|dig| command(dig, command_suffix)).unwrap_or_default(),
+        follow_up.map(|follow_up| command(follow_up, command_suffix)).unwrap_or_default(),
     )
 }
 

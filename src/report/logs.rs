@@ -3,11 +3,11 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::ask::Asker;
-use super::outline::{Dig, Entry, Section, Tone};
+use super::outline::{Entry, FollowUp, Section, Tone};
+use super::querier::Querier;
 use super::run::Run;
 use super::secrets;
-use super::text::{Lasting, Time};
+use super::text::{Elapsed, Time};
 
 const MOST_IN_A_LIST: usize = 6;
 
@@ -114,7 +114,7 @@ pub(super) fn list<'a>(tallies: impl ExactSizeIterator<Item = &'a Tally>) -> Str
     let more = tallies.len().saturating_sub(MOST_IN_A_LIST);
     let word = |tally: &Tally| {
         let count = (tally.count > 1).then(|| format!("{}×", tally.count));
-        let parts = [tally.label.clone(), count, tally.seconds.map(|seconds| Lasting(seconds).to_string())];
+        let parts = [tally.label.clone(), count, tally.seconds.map(|seconds| Elapsed(seconds).to_string())];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     };
     let words = tallies.take(MOST_IN_A_LIST).map(word).chain((more > 0).then(|| format!("and {more} more")));
@@ -122,11 +122,11 @@ pub(super) fn list<'a>(tallies: impl ExactSizeIterator<Item = &'a Tally>) -> Str
 }
 
 /// Needs every run in sight.
-pub(super) async fn new_patterns(ask: &Asker<'_>, run: &Run) -> Result<Vec<Pattern>> {
+pub(super) async fn new_patterns(querier: &Querier<'_>, run: &Run) -> Result<Vec<Pattern>> {
     if run.baseline_runs == 0 {
         return Ok(Vec::new());
     }
-    let mut patterns: Vec<Pattern> = ask.saved("new-patterns", &[("run", &run.name)]).await?;
+    let mut patterns: Vec<Pattern> = querier.saved("new-patterns", &[("run", &run.name)]).await?;
     drop_verdicts(&mut patterns);
     // Other sections tell of these already.
     patterns.sort_by_key(|pattern| pattern.format.as_deref() == Some("monitor"));
@@ -139,42 +139,47 @@ fn drop_verdicts(patterns: &mut Vec<Pattern>) {
 }
 
 /// The patterns that the baseline never logged, else the top errors, else the top warnings.
-pub(super) async fn patterns(ask: &Asker<'_>, run: &Run, new: &[Pattern]) -> Result<Section> {
+pub(super) async fn patterns(querier: &Querier<'_>, run: &Run, new: &[Pattern]) -> Result<Section> {
     if !new.is_empty() {
         let title = format!("Logged here, and never in {}", run.baseline());
-        return Ok(section(&title, new, run, Dig::saved("new-patterns").with("run", &run.name)));
+        return Ok(section(&title, new, run, FollowUp::saved("new-patterns").with("run", &run.name)));
     }
     let top = async |warnings| {
-        let mut patterns = ask.saved("top-errors", &[("warnings", warnings)]).await?;
+        let mut patterns = querier.saved("top-errors", &[("warnings", warnings)]).await?;
         drop_verdicts(&mut patterns);
         anyhow::Ok(patterns)
     };
-    let (errors, dig) = (top("false").await?, run.dig("top-errors"));
+    let (errors, follow_up) = (top("false").await?, run.follow_up("top-errors"));
     Ok(if errors.is_empty() {
-        section("Top warnings", &top("true").await?, run, dig.with("warnings", "true"))
+        section("Top warnings", &top("true").await?, run, follow_up.with("warnings", "true"))
     } else {
-        section("Top errors", &errors, run, dig)
+        section("Top errors", &errors, run, follow_up)
     })
 }
 
 /// What a build or a script printed about failing. It is a guess by words, for when nothing better is known.
-pub(super) async fn suspects(ask: &Asker<'_>, run: &Run) -> Result<Section> {
-    let dig = run.within(Dig::sql("FROM events WHERE level IS NULL AND message ~* 'error|fatal|fail'"));
-    Ok(section("Lines with no level that speak of failure, the last first", &ask.sql(SUSPECTS, &[]).await?, run, dig))
+pub(super) async fn suspects(querier: &Querier<'_>, run: &Run) -> Result<Section> {
+    let follow_up = run.within(FollowUp::sql("FROM events WHERE level IS NULL AND message ~* 'error|fatal|fail'"));
+    Ok(section(
+        "Lines with no level that speak of failure, the last first",
+        &querier.sql(SUSPECTS, &[]).await?,
+        run,
+        follow_up,
+    ))
 }
 
-fn section(title: &str, patterns: &[Pattern], run: &Run, dig: Dig) -> Section {
-    Section::of(title, patterns, |pattern| pattern.entry(run), 5, dig).aside()
+fn section(title: &str, patterns: &[Pattern], run: &Run, follow_up: FollowUp) -> Section {
+    Section::of(title, patterns, |pattern| pattern.entry(run), 5, follow_up).aside()
 }
 
 /// One entry for each saved query that finds trouble, tagged with its name.
-pub(super) async fn symptoms(ask: &Asker<'_>, run: &Run) -> Result<Section> {
+pub(super) async fn symptoms(querier: &Querier<'_>, run: &Run) -> Result<Section> {
     let mut entries = Vec::new();
     let mut first = None;
     for (query, tone, select) in SYMPTOMS {
         let select = format!("SELECT {select} ORDER BY 3 DESC NULLS FIRST, 2 DESC, 1");
         let given = if query == "slow-traces" { &[("streams", "false")][..] } else { &[] };
-        let tallies: Vec<Tally> = ask.over(query, given, &select).await?;
+        let tallies: Vec<Tally> = querier.over(query, given, &select).await?;
         if !tallies.is_empty() {
             first.get_or_insert(query);
             entries.push(Entry { tag: query.to_owned(), tone, text: list(tallies.iter()), ..Entry::default() });
@@ -186,6 +191,6 @@ pub(super) async fn symptoms(ask: &Asker<'_>, run: &Run) -> Result<Section> {
         on_screen: entries.len(),
         entries,
         aside: true,
-        dig: run.dig(first.unwrap_or_default()),
+        follow_up: run.follow_up(first.unwrap_or_default()),
     })
 }

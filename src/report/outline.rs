@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::text::Time;
-use crate::render::text::shell_quoted;
+use crate::display::shell_quoted;
 
 const MOST_ENTRIES: usize = 200;
 
@@ -26,10 +26,18 @@ pub(super) struct Heading {
     /// When it ran, and what it tested.
     pub(super) facts: Vec<String>,
     pub(super) url: Option<String>,
-    /// Counts, each with its noun, and its tone if it is not zero.
-    pub(super) counts: Vec<(u64, &'static str, Tone)>,
+    pub(super) counts: Vec<Count>,
     /// Why this run, where the user named none of several.
     pub(super) choice: Option<String>,
+}
+
+/// Such as "3 failed".
+#[derive(Debug)]
+pub(super) struct Count {
+    pub(super) number: u64,
+    pub(super) noun: &'static str,
+    /// Shown unless the number is zero.
+    pub(super) tone: Tone,
 }
 
 #[derive(Debug, Default)]
@@ -42,13 +50,19 @@ pub(super) struct Section {
     pub(super) on_screen: usize,
     /// Whether the page puts it in the second column.
     pub(super) aside: bool,
-    pub(super) dig: Dig,
+    pub(super) follow_up: FollowUp,
 }
 
 impl Section {
-    pub(super) fn of<T>(title: &str, items: &[T], entry: impl Fn(&T) -> Entry, on_screen: usize, dig: Dig) -> Self {
+    pub(super) fn of<T>(
+        title: &str,
+        items: &[T],
+        entry: impl Fn(&T) -> Entry,
+        on_screen: usize,
+        follow_up: FollowUp,
+    ) -> Self {
         let entries = items.iter().take(MOST_ENTRIES).map(entry).collect();
-        Self { title: title.to_owned(), entries, total: items.len(), on_screen, aside: false, dig }
+        Self { title: title.to_owned(), entries, total: items.len(), on_screen, aside: false, follow_up }
     }
 
     pub(super) fn aside(self) -> Self {
@@ -71,17 +85,17 @@ pub(super) struct Entry {
     pub(super) during: Vec<Entry>,
     /// Its place on the timeline.
     pub(super) span: Option<(Time, Time)>,
-    pub(super) dig: Option<Dig>,
+    pub(super) follow_up: Option<FollowUp>,
 }
 
 /// The command that tells more. The paths of the logs go between its two parts.
 #[derive(Debug, Default)]
-pub(super) struct Dig {
+pub(super) struct FollowUp {
     query: String,
     options: String,
 }
 
-impl Dig {
+impl FollowUp {
     pub(super) fn saved(name: &str) -> Self {
         Self { query: format!("saved {name}"), options: String::new() }
     }

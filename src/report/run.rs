@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::ask::Asker;
-use super::outline::{Dig, Heading, Tone};
-use super::text::{Lasting, Time};
-use crate::render::text::counted;
+use super::outline::{Count, FollowUp, Heading, Tone};
+use super::querier::Querier;
+use super::text::{Elapsed, Time};
+use crate::display::counted;
 
 const RUNS: &str = "
     SELECT r.*, f.run IS NOT NULL AS has_failed_tests
@@ -81,15 +81,15 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) async fn choose(ask: &Asker<'_>, name: Option<&str>) -> Result<Self> {
-        let runs: Vec<Metadata> = ask.sql(RUNS, &[]).await?;
+    pub(super) async fn choose(querier: &Querier<'_>, name: Option<&str>) -> Result<Self> {
+        let runs: Vec<Metadata> = querier.sql(RUNS, &[]).await?;
         let chosen = match name {
             Some(name) => name.to_owned(),
-            None => latest_failed(ask, &runs).await?.context("there is no run to report on")?,
+            None => latest_failed(querier, &runs).await?.context("there is no run to report on")?,
         };
-        ask.see(Some(&chosen))?;
-        let summary: Summary = ask.saved("summary", &[]).await?.pop().context("the run is gone")?;
-        ask.see(None)?;
+        querier.see(Some(&chosen))?;
+        let summary: Summary = querier.saved("summary", &[]).await?.pop().context("the run is gone")?;
+        querier.see(None)?;
         let metadata = runs.iter().find(|run| run.run == summary.run).context("the run is gone")?;
         Ok(Self {
             name: summary.run.clone(),
@@ -113,12 +113,12 @@ impl Run {
     }
 
     /// A saved query on this run alone.
-    pub(super) fn dig(&self, query: &'static str) -> Dig {
-        self.within(Dig::saved(query))
+    pub(super) fn follow_up(&self, query: &'static str) -> FollowUp {
+        self.within(FollowUp::saved(query))
     }
 
-    pub(super) fn within(&self, dig: Dig) -> Dig {
-        if self.other_runs > 0 { dig.in_run(&self.name) } else { dig }
+    pub(super) fn within(&self, follow_up: FollowUp) -> FollowUp {
+        if self.other_runs > 0 { follow_up.in_run(&self.name) } else { follow_up }
     }
 
     /// A time within the run; `~` marks one that was inferred.
@@ -135,23 +135,25 @@ impl Run {
         let (metadata, summary) = (&self.metadata, &self.summary);
         let period = summary.start_ts.map(|start| match summary.end_ts.filter(|end| *end > start) {
             Some(end) => {
-                let lasting = Lasting((end.0 - start.0) as f64 / 1000.0);
-                format!("{} to {} UTC ({lasting})", start.beside(None), end.beside(Some(start)))
+                let elapsed = Elapsed((end.millis - start.millis) as f64 / 1000.0);
+                format!("{} to {} UTC ({elapsed})", start.beside(None), end.beside(Some(start)))
             }
             None => format!("{} UTC", start.beside(None)),
         });
         let change = metadata.pr.map(|pr| format!("{}#{pr}", metadata.repo.as_deref().unwrap_or("pull request ")));
         let mut counts = Vec::new();
         if summary.tests > 0 {
-            counts.push((summary.tests, if summary.tests == 1 { "test" } else { "tests" }, Tone::Plain));
-            counts.extend([(summary.failed, "failed", Tone::Bad), (summary.flaky, "flaky", Tone::Warning)]);
+            let noun = if summary.tests == 1 { "test" } else { "tests" };
+            counts.push(Count { number: summary.tests, noun, tone: Tone::Plain });
+            counts.push(Count { number: summary.failed, noun: "failed", tone: Tone::Bad });
+            counts.push(Count { number: summary.flaky, noun: "flaky", tone: Tone::Warning });
         }
         for (count, one, many, tone) in [
             (summary.events, "record", "records", Tone::Plain),
             (summary.errors, "error", "errors", Tone::Bad),
             (summary.warnings, "warning", "warnings", Tone::Warning),
         ] {
-            counts.push((count, if count == 1 { one } else { many }, tone));
+            counts.push(Count { number: count, noun: if count == 1 { one } else { many }, tone });
         }
         let runs = self.other_runs + 1;
         let choice = match metadata.tone() {
@@ -169,8 +171,13 @@ impl Run {
         }
     }
 
-    pub(super) async fn caveats(&self, ask: &Asker<'_>, has_times: bool, nothing_new: bool) -> Result<Vec<String>> {
-        let doubts: Doubts = ask.sql(DOUBTS, &[]).await?.pop().context("the run is gone")?;
+    pub(super) async fn caveats(
+        &self,
+        querier: &Querier<'_>,
+        has_times: bool,
+        nothing_new: bool,
+    ) -> Result<Vec<String>> {
+        let doubts: Doubts = querier.sql(DOUBTS, &[]).await?.pop().context("the run is gone")?;
         let problems = self.summary.errors + self.summary.warnings;
         let caveats = [
             (self.summary.tests == 0, "No tests were found in these logs.".to_owned()),
@@ -201,13 +208,13 @@ impl Run {
 }
 
 /// The latest run that failed, else the latest of all.
-async fn latest_failed(ask: &Asker<'_>, runs: &[Metadata]) -> Result<Option<String>> {
+async fn latest_failed(querier: &Querier<'_>, runs: &[Metadata]) -> Result<Option<String>> {
     let any_failed = runs.iter().any(|run| run.tone() == Tone::Bad);
     let candidates = runs.iter().filter(|run| !any_failed || run.tone() == Tone::Bad);
     let mut starts: Vec<(Option<Time>, &str)> = candidates.map(|run| (run.start_ts, run.run.as_str())).collect();
     // Dating runs by their records reads every run's, so it is done only where it can matter.
     if starts.len() > 1 && starts.iter().any(|(start, _)| start.is_none()) {
-        let summaries: Vec<Summary> = ask.saved("summary", &[]).await?;
+        let summaries: Vec<Summary> = querier.saved("summary", &[]).await?;
         for (start, name) in &mut starts {
             *start = summaries.iter().find(|summary| summary.run == *name).and_then(|summary| summary.start_ts);
         }

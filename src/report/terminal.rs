@@ -1,12 +1,13 @@
 //! The report on about one screen.
 
 use anstyle::{AnsiColor, Style};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::Report;
-use super::outline::{Dig, Entry, Heading, Section, Tone};
+use super::outline::{Entry, FollowUp, Heading, Section, Tone};
 use super::text::safe;
 use super::timeline::{LANES, Timeline};
+use crate::display::wrap_at_most;
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -53,7 +54,7 @@ impl Screen<'_> {
     /// Goes on from column `indent` for at most `most_lines`, and ends the line.
     fn flow(&mut self, indent: usize, style: Style, text: &str, most_lines: usize) {
         let room = self.width.saturating_sub(indent).max(10);
-        for (number, line) in wrap(&one_line(text), room, most_lines).iter().enumerate() {
+        for (number, line) in wrap_at_most(&one_line(text), room, most_lines).iter().enumerate() {
             self.text += &" ".repeat(if number == 0 { 0 } else { indent });
             self.put(style, line);
             self.text.push('\n');
@@ -66,8 +67,8 @@ impl Screen<'_> {
     }
 
     /// Never cut or wrapped, so that it can be copied.
-    fn command(&mut self, dig: &Dig) {
-        self.put(DIM, &format!("  $ {}", safe(&dig.command(self.command_suffix)).replace('\n', " ")));
+    fn command(&mut self, follow_up: &FollowUp) {
+        self.put(DIM, &format!("  $ {}", safe(&follow_up.command(self.command_suffix)).replace('\n', " ")));
         self.text.push('\n');
     }
 
@@ -75,7 +76,8 @@ impl Screen<'_> {
         let result = heading.result.as_ref().map(|result| format!("{} ", result.to_uppercase())).unwrap_or_default();
         self.put(style(heading.tone).bold(), &safe(&result));
         self.flow(result.width(), BOLD, &heading.run, 3);
-        let counts: Vec<String> = heading.counts.iter().map(|(count, noun, _)| format!("{count} {noun}")).collect();
+        let counts: Vec<String> =
+            heading.counts.iter().map(|count| format!("{} {}", count.number, count.noun)).collect();
         let lines = [Some(heading.facts.join(" · ")), Some(counts.join(", ")), heading.choice.clone()];
         for line in lines.iter().flatten().filter(|line| !line.is_empty()) {
             self.wrapped(0, PLAIN, line, 3);
@@ -106,12 +108,13 @@ impl Screen<'_> {
                 self.during(&entry.during);
             }
         }
-        let closer_look = shown.iter().filter(|entry| !entry.during.is_empty()).find_map(|entry| entry.dig.as_ref());
+        let closer_look =
+            shown.iter().filter(|entry| !entry.during.is_empty()).find_map(|entry| entry.follow_up.as_ref());
         if closer_look.is_none() || shown.len() < section.total {
-            self.command(&section.dig);
+            self.command(&section.follow_up);
         }
-        if let Some(dig) = closer_look {
-            self.command(dig);
+        if let Some(follow_up) = closer_look {
+            self.command(follow_up);
         }
     }
 
@@ -161,15 +164,17 @@ impl Screen<'_> {
     fn timeline(&mut self, timeline: &Timeline) {
         const LABEL: usize = 14;
         let columns = self.width.min(160) - LABEL;
-        let (start, end) = timeline.view;
-        let column = |ms: i64| (i128::from(ms - start.0) * columns as i128 / i128::from(end.0 - start.0 + 1)) as usize;
-        let in_view = |from: i64, to: i64| from <= end.0 && to >= start.0;
+        let (start, end) = (timeline.view_start, timeline.view_end);
+        let column = |ms: i64| {
+            (i128::from(ms - start.millis) * columns as i128 / i128::from(end.millis - start.millis + 1)) as usize
+        };
+        let in_view = |from: i64, to: i64| from <= end.millis && to >= start.millis;
 
         let mut lanes = vec![vec![None; columns]; LANES.len()];
         for span in &timeline.spans {
-            let (from, to) = (span.start_ts.0, span.end_ts.unwrap_or(end).max(span.start_ts).0);
+            let (from, to) = (span.start_ts.millis, span.end_ts.unwrap_or(end).max(span.start_ts).millis);
             if in_view(from, to) {
-                for cell in &mut lanes[span.lane()][column(from.max(start.0))..=column(to.min(end.0))] {
+                for cell in &mut lanes[span.lane()][column(from.max(start.millis))..=column(to.min(end.millis))] {
                     *cell = Some(span.tone).max(*cell);
                 }
             }
@@ -178,7 +183,7 @@ impl Screen<'_> {
         for (at, count) in timeline.bins.iter().filter_map(|bin| Some((bin.start?, bin.errors))) {
             // The first bin begins before the first record does.
             if in_view(at, at + timeline.bin_ms) {
-                errors[column(at.max(start.0))] += count;
+                errors[column(at.max(start.millis))] += count;
             }
         }
         let most = errors.iter().copied().max().unwrap_or(0);
@@ -206,7 +211,7 @@ impl Screen<'_> {
         let first = start.beside(Some(end));
         self.put(DIM, &format!("{:LABEL$}{first} {last:>1$}", "", columns.saturating_sub(first.len() + 1)));
         self.text.push('\n');
-        self.command(&timeline.dig);
+        self.command(&timeline.follow_up);
     }
 }
 
@@ -226,45 +231,4 @@ fn widest_tag(entries: &[Entry]) -> usize {
 
 fn one_line(text: &str) -> String {
     safe(text).split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// Breaks at spaces where it can, and ends in an ellipsis if `most_lines` do not hold it all.
-fn wrap(mut text: &str, width: usize, most_lines: usize) -> Vec<String> {
-    let fitting = |text: &str, width: usize| {
-        let mut used = 0;
-        text.char_indices().find_map(|(at, c)| {
-            used += c.width().unwrap_or(0);
-            (used > width).then_some(at)
-        })
-    };
-    let mut lines = Vec::new();
-    while let Some(cut) = fitting(text, width) {
-        if lines.len() + 1 >= most_lines {
-            lines.push(format!("{}…", &text[..fitting(text, width - 1).unwrap_or(cut)]));
-            return lines;
-        }
-        let space = if text[cut..].starts_with(' ') { Some(cut) } else { text[..cut].rfind(' ') };
-        let cut = space.filter(|space| *space > cut / 2).unwrap_or(cut);
-        lines.push(text[..cut].to_owned());
-        text = text[cut..].trim_start();
-    }
-    lines.push(text.to_owned());
-    lines
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn wrapping() {
-        for (text, most_lines, expected) in [
-            ("", 1, &[""][..]),
-            ("ten places", 1, &["ten places"]),
-            ("ten places and more", 2, &["ten places", "and more"]),
-            ("ten places and more", 1, &["ten place…"]),
-            ("a unbreakable-word", 2, &["a unbreaka", "ble-word"]),
-            ("日本語のログの行です日本", 2, &["日本語のロ", "グの行で…"]),
-        ] {
-            assert_eq!(super::wrap(text, 10, most_lines), expected);
-        }
-    }
 }

@@ -6,7 +6,7 @@ use chrono::DateTime;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::secrets;
-use crate::render::text::printable;
+use crate::display::printable;
 
 /// Log text made fit to show: credentials masked, and no character that acts rather than prints.
 pub(super) fn safe(text: &str) -> String {
@@ -24,11 +24,15 @@ pub(super) fn shorten(mut text: String, limit: usize) -> String {
 
 /// Milliseconds since 1970, read from the RFC 3339 text of a result row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(super) struct Time(pub(super) i64);
+#[serde(transparent)]
+pub(super) struct Time {
+    pub(super) millis: i64,
+}
 
 impl Time {
     fn format(self, pattern: &str) -> String {
-        DateTime::from_timestamp_millis(self.0).map_or_else(|| "?".to_owned(), |time| time.format(pattern).to_string())
+        DateTime::from_timestamp_millis(self.millis)
+            .map_or_else(|| "?".to_owned(), |time| time.format(pattern).to_string())
     }
 
     /// The time of day, and the date too unless it is that of `reference`.
@@ -42,25 +46,25 @@ impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let time: DateTime<chrono::FixedOffset> =
             String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)?;
-        Ok(Self(time.timestamp_millis()))
+        Ok(Self { millis: time.timestamp_millis() })
     }
 }
 
 /// Seconds, shown in the two largest units.
-pub(super) struct Lasting(pub(super) f64);
+pub(super) struct Elapsed(pub(super) f64);
 
-impl fmt::Display for Lasting {
+impl fmt::Display for Elapsed {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let whole = self.0.round() as i64;
-        let (large, small, units) = match whole {
+        let (large, large_unit, small, small_unit) = match whole {
             _ if self.0 < 0.9995 => return write!(out, "{}ms", (self.0 * 1000.0).round()),
             ..60 => return write!(out, "{}s", (self.0 * 10.0).round() / 10.0),
-            60..3600 => (whole / 60, whole % 60, ('m', 's')),
-            3600..86400 => (whole / 3600, whole / 60 % 60, ('h', 'm')),
-            _ => (whole / 86400, whole / 3600 % 24, ('d', 'h')),
+            60..3600 => (whole / 60, 'm', whole % 60, 's'),
+            3600..86400 => (whole / 3600, 'h', whole / 60 % 60, 'm'),
+            _ => (whole / 86400, 'd', whole / 3600 % 24, 'h'),
         };
-        write!(out, "{large}{}", units.0)?;
-        if small == 0 { Ok(()) } else { write!(out, "{small}{}", units.1) }
+        write!(out, "{large}{large_unit}")?;
+        if small == 0 { Ok(()) } else { write!(out, "{small}{small_unit}") }
     }
 }
 
@@ -79,7 +83,7 @@ mod tests {
             (6000.0, "1h40m"),
             (90_000.0, "1d1h"),
         ] {
-            assert_eq!(Lasting(seconds).to_string(), expected);
+            assert_eq!(Elapsed(seconds).to_string(), expected);
         }
     }
 

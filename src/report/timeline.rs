@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::ask::Asker;
-use super::outline::{Dig, Tone};
+use super::outline::{FollowUp, Tone};
+use super::querier::Querier;
 use super::run::Run;
 use super::text::{Time, safe, shorten};
-use crate::render::text::counted;
+use crate::display::counted;
 
 /// Titles, each with the kinds of interval that it shows. The last takes any other kind.
 pub(super) const LANES: [(&str, &[&str]); 10] = [
@@ -112,20 +112,21 @@ struct Named {
 #[derive(Debug)]
 pub(super) struct Timeline {
     /// What is shown at first: the job's own time, where it has one.
-    pub(super) view: (Time, Time),
+    pub(super) view_start: Time,
+    pub(super) view_end: Time,
     pub(super) spans: Vec<Span>,
     pub(super) bins: Vec<Bin>,
     pub(super) bin_ms: i64,
     /// What is not drawn.
     pub(super) omissions: Vec<String>,
-    pub(super) dig: Dig,
+    pub(super) follow_up: FollowUp,
 }
 
 impl Timeline {
-    pub(super) async fn load(ask: &Asker<'_>, run: &Run) -> Result<Option<Self>> {
-        let mut spans: Vec<Span> = ask.sql(SPANS, &[("limit", &MOST_SPANS.to_string())]).await?;
-        let Some(view) = first_view(run, &spans) else { return Ok(None) };
-        let flaky: Vec<Named> = ask.sql(FLAKY, &[]).await?;
+    pub(super) async fn load(querier: &Querier<'_>, run: &Run) -> Result<Option<Self>> {
+        let mut spans: Vec<Span> = querier.sql(SPANS, &[("limit", &MOST_SPANS.to_string())]).await?;
+        let Some((view_start, view_end)) = first_view(run, &spans) else { return Ok(None) };
+        let flaky: Vec<Named> = querier.sql(FLAKY, &[]).await?;
         for span in spans.iter_mut().filter(|span| span.kind == "test" && span.tone == Tone::Bad) {
             if flaky.iter().any(|test| Some(&test.name) == span.name.as_ref()) {
                 (span.tone, span.state) = (Tone::Warning, Some("failed, but flaky".to_owned()));
@@ -133,9 +134,10 @@ impl Timeline {
         }
         spans.sort_by_key(|span| span.start_ts);
 
-        let bin_ms = 10_i64.pow(((view.1.0 - view.0.0) / MOST_BINS).checked_ilog10().map_or(0, |power| power + 1));
-        let bins: Vec<Bin> = ask.sql(BINS, &[("width", &bin_ms.to_string())]).await?;
-        let left_out: LeftOut = ask.sql(LEFT_OUT, &[]).await?.pop().unwrap_or_default();
+        let view_ms = view_end.millis - view_start.millis;
+        let bin_ms = 10_i64.pow((view_ms / MOST_BINS).checked_ilog10().map_or(0, |power| power + 1));
+        let bins: Vec<Bin> = querier.sql(BINS, &[("width", &bin_ms.to_string())]).await?;
+        let left_out: LeftOut = querier.sql(LEFT_OUT, &[]).await?.pop().unwrap_or_default();
         let untimed_problems = bins.iter().filter(|bin| bin.start.is_none()).map(|bin| bin.errors + bin.warnings);
         let omissions = [
             (left_out.drawable.saturating_sub(spans.len()), "interval", "of the mildest, over the limit"),
@@ -146,7 +148,15 @@ impl Timeline {
         ];
         let omissions = omissions.iter().filter(|(count, ..)| *count > 0);
         let omissions = omissions.map(|(count, noun, why)| format!("{} {why}", counted(*count as u64, noun))).collect();
-        Ok(Some(Self { view, spans, bins, bin_ms, omissions, dig: run.dig("error-histogram") }))
+        Ok(Some(Self {
+            view_start,
+            view_end,
+            spans,
+            bins,
+            bin_ms,
+            omissions,
+            follow_up: run.follow_up("error-histogram"),
+        }))
     }
 
     /// What the page's script reads. Texts are stored once and referred to by their place.
@@ -160,14 +170,14 @@ impl Timeline {
                 texts.len() - 1
             })
         };
-        let origin = self.view.0.0;
+        let origin = self.view_start.millis;
         let mut spans = Vec::new();
         for span in &self.spans {
             spans.push(json!([
                 span.lane(),
                 span.tone as u8,
-                span.start_ts.0 - origin,
-                span.end_ts.map(|end| end.0 - span.start_ts.0),
+                span.start_ts.millis - origin,
+                span.end_ts.map(|end| end.millis - span.start_ts.millis),
                 u8::from(span.ts_inferred),
                 place(span.name.as_deref(), 600),
                 place(span.state.as_deref(), 100),
@@ -179,7 +189,7 @@ impl Timeline {
         let bins = self.bins.iter().filter_map(|bin| Some(json!([bin.start? - origin, bin.errors, bin.warnings])));
         json!({
             "origin": origin,
-            "length": self.view.1.0 - origin,
+            "length": self.view_end.millis - origin,
             "lanes": LANES.map(|(title, _)| title),
             "binWidth": self.bin_ms,
             "bins": bins.collect::<Vec<_>>(),
@@ -204,5 +214,5 @@ fn first_view(run: &Run, spans: &[Span]) -> Option<(Time, Time)> {
             (times.clone().min()?, times.max()?)
         }
     };
-    Some((start, end.max(Time(start.0 + 1000))))
+    Some((start, end.max(Time { millis: start.millis + 1000 })))
 }

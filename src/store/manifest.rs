@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::layout::PartName;
+use crate::error::ErrorKind;
 use crate::schema::Table;
 
 pub(crate) const MANIFEST_FILE: &str = "manifest.json";
@@ -67,9 +68,9 @@ impl Manifest {
             format_version: u64,
         }
         let damaged = || {
-            format!(
+            ErrorKind::DamagedStore.message(format!(
                 "{store}/{MANIFEST_FILE} is damaged, or not logquet's (`logquet verify --repair` rebuilds a store's manifest)"
-            )
+            ))
         };
         let parsed = serde_json::from_slice::<Manifest>(json);
         let version = match &parsed {

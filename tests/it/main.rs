@@ -1,11 +1,13 @@
 //! Every test that needs the whole program. They share one binary, since each binary links DataFusion again.
 
+mod architecture;
 #[cfg(feature = "cloud")]
 mod cloud;
 mod cluster;
 mod commands;
 mod docs;
 mod ingest;
+mod library;
 mod output;
 mod page;
 mod released;

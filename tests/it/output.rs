@@ -93,6 +93,8 @@ fn nothing_is_written_into_the_store() {
     for args in [
         &["query", "SELECT 1", "-o", "logquet-data/events/x.parquet"][..],
         &["query", "COPY (SELECT 1) TO 'logquet-data/events/x.parquet'", "a.log"],
+        &["query", "COPY events TO 'logquet-data/events/new/0.parquet'"],
+        &["query", "COPY events TO 'logquet-data/../logquet-data/manifest.json'"],
         &["query", ".output logquet-data/manifest.json"],
         &["export", "logquet-data/events"],
     ] {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use datafusion::error::DataFusionError;
 use tokio::task::JoinError;
 
-pub(super) use wording::type_name;
+pub(crate) use wording::type_name;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct SqlError {
@@ -19,6 +19,8 @@ pub(crate) struct SqlError {
     pub(crate) help: Option<String>,
     /// The fault is in a parameter, not in the SQL or the data.
     pub(crate) is_usage: bool,
+    /// There is no store where one was looked for.
+    pub(crate) is_missing_store: bool,
     /// A name or text to point at, for an error made far from the statement.
     pub(super) subject: Option<Box<str>>,
 }
@@ -58,7 +60,7 @@ impl From<SqlError> for DataFusionError {
 
 impl From<anyhow::Error> for SqlError {
     fn from(error: anyhow::Error) -> Self {
-        SqlError::new(format!("{error:#}"))
+        error.downcast().unwrap_or_else(|error| SqlError::new(format!("{error:#}")))
     }
 }
 

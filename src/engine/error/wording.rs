@@ -159,7 +159,7 @@ fn wrong_arguments(name: &str, types: &str, session: &SessionState) -> SqlError 
 }
 
 /// The type as SQL spells it.
-pub(in crate::engine) fn type_name(data_type: &DataType) -> String {
+pub(crate) fn type_name(data_type: &DataType) -> String {
     match data_type {
         DataType::Timestamp(_, Some(_)) => "TIMESTAMPTZ".to_owned(),
         DataType::Dictionary(_, values) => type_name(values),

@@ -6,8 +6,8 @@ use arrow::array::{Array, AsArray, Float64Array};
 use arrow::datatypes::Int64Type;
 use datafusion::error::Result;
 
-use super::scalar::Kind::{Double, Integer};
 use super::scalar::Scalar;
+use super::scalar::SqlType::{Double, Integer};
 use crate::engine::SqlError;
 
 /// The sum takes time in proportion to the square root of the counts.

@@ -6,13 +6,13 @@ use arrow::array::{Array, StringViewBuilder};
 use arrow::datatypes::Field;
 use arrow::json::writer::{EncoderOptions, make_encoder};
 
-use super::scalar::{Kind, Scalar};
+use super::scalar::{Scalar, SqlType};
 
 pub(in crate::engine) static TO_JSON: Scalar = Scalar {
     syntax: "to_json(value)",
     description: "The value as JSON text. A map becomes an object.",
-    takes: &[&[Kind::Any]],
-    gives: Kind::Text,
+    takes: &[&[SqlType::Any]],
+    gives: SqlType::Text,
     invoke: |arguments| {
         let values = &arguments[0];
         let field = Arc::new(Field::new("value", values.data_type().clone(), true));

@@ -21,14 +21,14 @@ pub(in crate::engine) struct Scalar {
     pub(super) syntax: &'static str,
     pub(super) description: &'static str,
     /// The lists of arguments that it takes. The first that fits is used.
-    pub(super) takes: &'static [&'static [Kind]],
-    pub(super) gives: Kind,
+    pub(super) takes: &'static [&'static [SqlType]],
+    pub(super) gives: SqlType,
     /// Gets arrays of one length, each of the type of its kind.
     pub(super) invoke: fn(&[ArrayRef]) -> Result<ArrayRef>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum SqlType {
     Text,
     TextList,
     Integer,
@@ -43,32 +43,32 @@ pub(super) enum Kind {
     Never,
 }
 
-impl Kind {
+impl SqlType {
     fn data_type(self) -> DataType {
         match self {
-            Kind::Text => DataType::Utf8View,
-            Kind::TextList => DataType::new_list(DataType::Utf8View, true),
-            Kind::Integer => DataType::Int64,
-            Kind::Double => DataType::Float64,
-            Kind::Boolean => DataType::Boolean,
-            Kind::Timestamp => timestamp_type(),
-            Kind::Span => DataType::Interval(IntervalUnit::MonthDayNano),
-            Kind::Any | Kind::Never => DataType::Null,
+            SqlType::Text => DataType::Utf8View,
+            SqlType::TextList => DataType::new_list(DataType::Utf8View, true),
+            SqlType::Integer => DataType::Int64,
+            SqlType::Double => DataType::Float64,
+            SqlType::Boolean => DataType::Boolean,
+            SqlType::Timestamp => timestamp_type(),
+            SqlType::Span => DataType::Interval(IntervalUnit::MonthDayNano),
+            SqlType::Any | SqlType::Never => DataType::Null,
         }
     }
 
     /// The type in which an argument of type `given` is passed. With `read_text`, text may stand for a time.
     fn accept(self, given: &DataType, read_text: bool) -> Option<DataType> {
         let fits = match self {
-            Kind::Any => return Some(given.clone()),
-            Kind::Span if matches!(given, DataType::Duration(_)) => return Some(given.clone()),
-            Kind::Text => is_text(given),
-            Kind::Integer => given.is_integer(),
-            Kind::Double => given.is_numeric(),
-            Kind::Timestamp => {
+            SqlType::Any => return Some(given.clone()),
+            SqlType::Span if matches!(given, DataType::Duration(_)) => return Some(given.clone()),
+            SqlType::Text => is_text(given),
+            SqlType::Integer => given.is_integer(),
+            SqlType::Double => given.is_numeric(),
+            SqlType::Timestamp => {
                 matches!(given, DataType::Timestamp(..) | DataType::Date32) || read_text && is_text(given)
             }
-            Kind::Span => is_span(given) || read_text && is_text(given),
+            SqlType::Span => is_span(given) || read_text && is_text(given),
             _ => *given == self.data_type(),
         };
         (fits || given.is_null()).then(|| self.data_type())
@@ -77,7 +77,7 @@ impl Kind {
 
 impl Scalar {
     pub(super) fn udf(&'static self) -> ScalarUDF {
-        let volatility = if self.gives == Kind::Never { Volatility::Volatile } else { Volatility::Immutable };
+        let volatility = if self.gives == SqlType::Never { Volatility::Volatile } else { Volatility::Immutable };
         let documentation = Documentation::builder(SECTION, self.description, self.syntax).build();
         ScalarUDF::new_from_impl(Adapter {
             scalar: self,
@@ -125,7 +125,7 @@ impl ScalarUDFImpl for Adapter {
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let is_constant = call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_)));
-        let rows = if is_constant && self.scalar.gives != Kind::Never { 1 } else { call.number_rows };
+        let rows = if is_constant && self.scalar.gives != SqlType::Never { 1 } else { call.number_rows };
         let arguments = call.args.iter().map(|argument| argument.to_array(rows)).collect::<Result<Vec<_>>>()?;
         let values = (self.scalar.invoke)(&arguments)?;
         Ok(match rows == call.number_rows {

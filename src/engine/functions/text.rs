@@ -9,8 +9,8 @@ use arrow::datatypes::Int64Type;
 use datafusion::error::Result;
 use regex::Regex;
 
-use super::scalar::Kind::*;
 use super::scalar::Scalar;
+use super::scalar::SqlType::*;
 use crate::engine::SqlError;
 use crate::engine::error::type_name;
 

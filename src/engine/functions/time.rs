@@ -16,8 +16,8 @@ use chrono::format::{Parsed, StrftimeItems, parse};
 use chrono::{DateTime, Datelike, Months, Utc};
 use datafusion::error::Result;
 
-use super::scalar::Kind::*;
 use super::scalar::Scalar;
+use super::scalar::SqlType::*;
 use crate::engine::SqlError;
 use crate::engine::sql::duration_seconds;
 use crate::model::SECOND;

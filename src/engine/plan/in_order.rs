@@ -1,4 +1,7 @@
 //! Runs a few partitions at a time, and gives their rows in the order of the partitions.
+//!
+//! With one thread, partitions 0 and 1 start. The rows of 0 are passed on as they come, while those of 1 wait in a
+//! short queue. When 0 ends, 2 starts, and it is the turn of 1.
 
 use std::fmt;
 use std::sync::Arc;
@@ -40,14 +43,19 @@ struct Merge {
     context: Arc<TaskContext>,
     /// How many partitions have been started.
     started: usize,
-    running: VecDeque<(Receiver<RecordBatch>, SpawnedTask<Result<()>>)>,
+    running: VecDeque<Partition>,
+}
+
+struct Partition {
+    batches: Receiver<RecordBatch>,
+    task: SpawnedTask<Result<()>>,
 }
 
 impl Merge {
     async fn next(mut self) -> Result<Option<(RecordBatch, Merge)>> {
         loop {
             self.start_more();
-            let Some((batches, task)) = self.running.front_mut() else { return Ok(None) };
+            let Some(Partition { batches, task }) = self.running.front_mut() else { return Ok(None) };
             if let Some(batch) = batches.recv().await {
                 return Ok(Some((batch, self)));
             }
@@ -63,7 +71,7 @@ impl Merge {
         while self.running.len() < at_once && self.started < self.input.output_partitioning().partition_count() {
             let (sender, batches) = mpsc::channel(WAITING_BATCHES);
             let task = SpawnedTask::spawn(produce(self.input.clone(), self.started, self.context.clone(), sender));
-            self.running.push_back((batches, task));
+            self.running.push_back(Partition { batches, task });
             self.started += 1;
         }
     }
@@ -95,11 +103,11 @@ fn piece(batch: &RecordBatch, start: usize, rows: usize) -> Result<RecordBatch> 
         true => batch.clone(),
         false => take_record_batch(batch, &UInt32Array::from_iter_values(start as u32..(start + rows) as u32))?,
     };
-    without_slack(batch)
+    shrink_to_fit(batch)
 }
 
 /// Lets go of text that the rows no longer point to.
-pub(super) fn without_slack(batch: RecordBatch) -> Result<RecordBatch> {
+pub(super) fn shrink_to_fit(batch: RecordBatch) -> Result<RecordBatch> {
     let rows = batch.num_rows();
     let shrink = |column: &ArrayRef| match column.as_string_view_opt() {
         Some(text) if text.get_buffer_memory_size() > 2 * (text.total_buffer_bytes_used() + 16 * rows) => {

@@ -1,6 +1,19 @@
 //! `ORDER BY ... LIMIT`, in which the earlier of two equal rows wins.
 //!
 //! DataFusion's choice between equal rows depends on how many others the scan has ruled out by then, and so on timing.
+//!
+//! Rows are held until there are twice as many as are wanted, and then cut to the best. The last of those sets a
+//! cutoff, which later rows must pass. For `ORDER BY line LIMIT 2`:
+//!
+//! ```text
+//! batch     held after it   cutoff
+//! 7 3 9     7 3 9           none
+//! 5 8       3 5             line < 5    five rows were held, so they were cut to two
+//! 6 5 4     3 5 4           line < 5    the second 5 came later than the first, and loses
+//! the end   3 4
+//! ```
+//!
+//! The scan is told the cutoff too, and does not decode the other columns of a row that fails it.
 
 use std::fmt;
 use std::sync::Arc;
@@ -25,7 +38,7 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Exe
 use futures::{TryStreamExt, stream};
 
 use super::Plan;
-use super::in_order::{compact, without_slack};
+use super::in_order::{compact, shrink_to_fit};
 
 #[derive(Clone, Debug)]
 pub(super) struct TopRowsExec {
@@ -53,24 +66,26 @@ impl TopRowsExec {
     async fn top_rows(self, context: Arc<TaskContext>) -> Result<RecordBatch> {
         let memory = MemoryConsumer::new("top rows").register(context.memory_pool());
         let mut batches = self.input.execute(0, context)?;
-        let (mut held, mut rows, mut bar) = (Vec::new(), 0, None::<PhysicalExprRef>);
+        let mut held = Vec::new();
+        let mut rows = 0;
+        let mut cutoff: Option<PhysicalExprRef> = None;
         while let Some(batch) = batches.try_next().await? {
-            let mut batch = self.after_its_keys(&batch)?;
-            if let Some(bar) = &bar {
+            let mut batch = self.with_keys_first(&batch)?;
+            if let Some(cutoff) = &cutoff {
                 batch = filter_record_batch(
                     &batch,
-                    as_boolean_array(&bar.evaluate(&batch)?.into_array(batch.num_rows())?)?,
+                    as_boolean_array(&cutoff.evaluate(&batch)?.into_array(batch.num_rows())?)?,
                 )?;
             }
             if batch.num_rows() == 0 {
                 continue;
             }
             rows += batch.num_rows();
-            held.push(without_slack(batch)?);
+            held.push(shrink_to_fit(batch)?);
             if rows / 2 >= self.count {
                 let best = self.best(&held)?;
                 let last = ScalarValue::try_from_array(best.column(0), self.count - 1)?;
-                bar = Some(self.can_beat(Arc::new(Column::new("key", 0)), &last)?);
+                cutoff = Some(self.can_beat(Arc::new(Column::new("key", 0)), &last)?);
                 if let Some(threshold) =
                     self.threshold.as_ref().and_then(|it| it.downcast_ref::<DynamicFilterPhysicalExpr>())
                 {
@@ -91,7 +106,7 @@ impl TopRowsExec {
     }
 
     /// The keys are kept beside the rows, since one such as `random()` must be computed only once.
-    fn after_its_keys(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+    fn with_keys_first(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let keys = self.order.iter().map(|key| key.expr.evaluate(batch)?.into_array(batch.num_rows()));
         let keys = keys.collect::<Result<Vec<ArrayRef>>>()?;
         let columns = keys.iter().chain(batch.columns()).map(|column| ("key", column.clone(), true));
@@ -104,24 +119,24 @@ impl TopRowsExec {
         let keys = keys.map(|(key, values)| SortColumn { values: values.clone(), options: Some(key.options) });
         let arrival = Arc::new(UInt64Array::from_iter_values(0..all.num_rows() as u64));
         let keys: Vec<_> = keys.chain([SortColumn { values: arrival, options: None }]).collect();
-        without_slack(take_record_batch(&all, &lexsort_to_indices(&keys, Some(self.count))?)?)
+        shrink_to_fit(take_record_batch(&all, &lexsort_to_indices(&keys, Some(self.count))?)?)
     }
 
     /// What the first `key` of a later row must pass, if it is to displace a row whose first key is `last`.
     fn can_beat(&self, key: PhysicalExprRef, last: &ScalarValue) -> Result<PhysicalExprRef> {
         let options = self.order.first().options;
-        let equal_can = self.order.len() > 1;
+        let tie_may_win = self.order.len() > 1;
         if last.data_type().is_nested() {
             return Ok(lit(true));
         }
         if last.is_null() {
-            return match (options.nulls_first, equal_can) {
+            return match (options.nulls_first, tie_may_win) {
                 (true, true) => is_null(key),
                 (false, false) => is_not_null(key),
                 (_, passes) => Ok(lit(passes)),
             };
         }
-        let comparison = match (options.descending, equal_can) {
+        let comparison = match (options.descending, tie_may_win) {
             (false, false) => Operator::Lt,
             (false, true) => Operator::LtEq,
             (true, false) => Operator::Gt,

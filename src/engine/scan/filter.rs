@@ -1,4 +1,7 @@
 //! A scan's conditions: tried on a row group's statistics, then on its dictionaries, and only then on its rows.
+//!
+//! For `level = 'error'`, a row group whose levels range from `info` to `warning` is not read at all. In another, the
+//! condition is computed for the five entries of the dictionary, and each row looks up the answer by its code.
 
 use std::collections::HashSet;
 use std::sync::Arc;

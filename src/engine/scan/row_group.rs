@@ -109,7 +109,9 @@ impl<'a> RowGroup<'a> {
             let is_whole = inputs.contains(&Input::Column(column));
             let data_type = self.cheapest_type(stored, dictionaries, is_whole);
             // The decoder trusts its input in places.
-            let decoded = catch_unwind(AssertUnwindSafe(|| self.decode(stored, data_type, Chunks(range.start, bytes))));
+            let decoded = catch_unwind(AssertUnwindSafe(|| {
+                self.decode(stored, data_type, Chunks { offset: range.start, bytes })
+            }));
             let decoded = decoded.map_err(|_| self.file.damaged("it cannot be decoded"))?;
             self.decoded.insert(column, decoded.map_err(|error| self.file.damaged(error))?);
         }
@@ -198,12 +200,15 @@ fn lookup(map: &MapArray, key: &str) -> Result<ArrayRef> {
 }
 
 /// The bytes of a file from some offset on.
-struct Chunks(u64, Bytes);
+struct Chunks {
+    offset: u64,
+    bytes: Bytes,
+}
 
 impl Chunks {
     fn from(&self, start: u64) -> Result<Bytes, ParquetError> {
-        let skipped = start.checked_sub(self.0).filter(|skipped| *skipped <= self.1.len() as u64);
-        Ok(self.1.slice(skipped.ok_or_else(outside)? as usize..))
+        let skipped = start.checked_sub(self.offset).filter(|skipped| *skipped <= self.bytes.len() as u64);
+        Ok(self.bytes.slice(skipped.ok_or_else(outside)? as usize..))
     }
 }
 
@@ -213,7 +218,7 @@ fn outside() -> ParquetError {
 
 impl Length for Chunks {
     fn len(&self) -> u64 {
-        self.0 + self.1.len() as u64
+        self.offset + self.bytes.len() as u64
     }
 }
 

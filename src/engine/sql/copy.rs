@@ -18,7 +18,7 @@ pub(super) fn parse(parser: &mut Parser, sql: &str) -> Result<(Box<Query>, Desti
     } else {
         super::all_of(&parser.parse_object_name(false)?)?
     };
-    if parser.parse_keyword(Keyword::FROM) || !super::habits::only_reads(&query) {
+    if parser.parse_keyword(Keyword::FROM) || !super::syntax::only_reads(&query) {
         return Err(SqlError::new("COPY can only write rows to a file").with_help("`logquet ingest` adds logs").into());
     }
     parser.expect_keyword_is(Keyword::TO)?;

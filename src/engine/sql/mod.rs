@@ -1,13 +1,13 @@
-//! SQL as people type it: reading statements, binding parameters, and DuckDB's habits.
+//! SQL as people type it: reading statements, binding parameters, and DuckDB's dialect.
 
 pub(super) mod casts;
 mod copy;
 mod dialect;
-mod habits;
 mod literals;
 pub(super) mod names;
 pub(super) mod operators;
 pub(super) mod params;
+mod syntax;
 pub(super) mod text;
 
 use std::ops::ControlFlow;
@@ -56,7 +56,7 @@ pub(super) struct Creation {
 }
 
 pub(super) fn parse(sql: &str) -> Result<Command> {
-    let tokens = habits::mend_tokens(text::tokenize(sql)?, sql)?;
+    let tokens = syntax::rewrite_tokens(text::tokenize(sql)?, sql)?;
     let mut parser = Parser::new(&Grammar).with_tokens_with_locations(tokens);
     let is_over = |parser: &mut Parser| {
         while parser.consume_token(&Token::SemiColon) {}
@@ -85,7 +85,7 @@ pub(super) fn parse(sql: &str) -> Result<Command> {
 
 fn prepared(mut statement: Statement) -> Box<Statement> {
     names::name_columns(&mut statement);
-    habits::mend_tree(&mut statement);
+    syntax::rewrite_tree(&mut statement);
     Box::new(statement)
 }
 
@@ -95,7 +95,7 @@ fn classify(statement: Statement) -> Result<Option<Command>> {
         Ok(Command::Describe { table: Some(table_name(table)), query: prepared(Statement::Query(all_of(table)?)) })
     };
     Ok(Some(match statement {
-        Statement::Query(ref query) if habits::only_reads(query) => Command::Query(Box::new(statement)),
+        Statement::Query(ref query) if syntax::only_reads(query) => Command::Query(Box::new(statement)),
         Statement::Explain { statement: ref inner, describe_alias, .. } => {
             match (classify(*inner.clone())?, describe_alias) {
                 (Some(Command::Query(_)), DescribeAlias::Explain) => Command::Query(Box::new(statement)),
@@ -105,13 +105,13 @@ fn classify(statement: Statement) -> Result<Option<Command>> {
         }
         Statement::ExplainTable { table_name, .. } => describe(&table_name)?,
         Statement::ShowTables { .. } => Command::ShowTables,
-        Statement::CreateView(view) if !view.materialized && habits::only_reads(&view.query) => {
+        Statement::CreateView(view) if !view.materialized && syntax::only_reads(&view.query) => {
             let name = table_name(&view.name);
             let creation = Creation { name, or_replace: view.or_replace, if_not_exists: view.if_not_exists };
             Command::CreateView(creation, with_column_names(view)?)
         }
         Statement::CreateTable(mut table)
-            if !table.external && table.query.as_deref().is_none_or(habits::only_reads) =>
+            if !table.external && table.query.as_deref().is_none_or(syntax::only_reads) =>
         {
             let name = table_name(&table.name);
             let creation = Creation { name, or_replace: table.or_replace, if_not_exists: table.if_not_exists };

@@ -60,24 +60,24 @@ pub(super) fn name_columns(statement: &mut Statement) {
 }
 
 /// Changes the statement so that `error` will not come again, if it is one that DuckDB would not raise.
-pub(in crate::engine) fn mend(statement: &mut Statement, error: &DataFusionError) -> bool {
+pub(in crate::engine) fn repair(statement: &mut Statement, error: &DataFusionError) -> bool {
     let first = error.iter().next().unwrap_or(error);
-    let mut mended = false;
+    let mut repaired = false;
     match first.find_root() {
         DataFusionError::SchemaError(error, _) => {
             if let SchemaError::FieldNotFound { field, .. } = &**error
                 && field.relation.is_none()
                 && let Some(place) = field.spans.first().or_else(|| first.diagnostic()?.span)
             {
-                each_select(statement, |select| mended = mended || expand_alias(select, &field.name, place));
+                each_select(statement, |select| repaired = repaired || expand_alias(select, &field.name, place));
             }
         }
         DataFusionError::Plan(message) if message.starts_with("Projections require unique") => {
-            each_select(statement, |select| mended |= rename_beside_wildcard(select, message));
+            each_select(statement, |select| repaired |= rename_beside_wildcard(select, message));
         }
         _ => {}
     }
-    mended
+    repaired
 }
 
 /// Replaces the name at `place`, which no table has, by the expression that an earlier column gives that name to.

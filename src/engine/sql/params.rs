@@ -1,4 +1,7 @@
 //! Binds `$name` parameters: each use becomes a value of the type that its place needs, never SQL text.
+//!
+//! In `WHERE duration_s > $least AND name = $least` with `least=5m`, each use gets a placeholder of its own. A trial
+//! plan tells that the first stands beside a number and the second beside text, so they become `300.0` and `'5m'`.
 
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
@@ -9,14 +12,14 @@ use datafusion::error::Result;
 use datafusion::logical_expr::{Expr as PlannedExpr, LogicalPlan, Operator};
 use datafusion::sql::sqlparser::ast::{self, Expr, Statement, TimezoneInfo, Value, visit_expressions_mut};
 
-use super::habits::cast;
+use super::syntax::cast;
 use super::{literals, text};
 use crate::engine::catalog::Catalog;
 use crate::engine::functions::is_span;
 use crate::engine::{Params, SqlError, nearest};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+enum ParameterType {
     Text,
     /// A number of rows.
     Count,
@@ -35,7 +38,7 @@ struct Use<'a> {
     value: Option<&'a str>,
     span: Option<Range<usize>>,
     /// `None` where the place does not tell.
-    kind: Option<Kind>,
+    kind: Option<ParameterType>,
 }
 
 pub(in crate::engine) async fn bind(
@@ -54,7 +57,7 @@ pub(in crate::engine) async fn bind(
         place.kind = kinds.get(&placeholder(number)).copied();
     }
     let open: Vec<usize> =
-        (0..uses.len()).filter(|&at| uses[at].kind.is_none() && uses[at].guess() != Kind::Text).collect();
+        (0..uses.len()).filter(|&at| uses[at].kind.is_none() && uses[at].guess() != ParameterType::Text).collect();
     let as_text = substitute(&statement, &uses, &[])?;
     if open.is_empty() {
         return Ok(as_text);
@@ -100,19 +103,19 @@ fn missing(written: &str, params: &Params) -> SqlError {
     SqlError { is_usage: true, ..SqlError::new(format!("the parameter ${name} has no value")).with_help(help) }
 }
 
-fn infer(plan: &LogicalPlan) -> Result<HashMap<String, Kind>> {
+fn infer(plan: &LogicalPlan) -> Result<HashMap<String, ParameterType>> {
     let mut kinds = HashMap::new();
-    let mut note = |expr: &PlannedExpr, kind: Option<Kind>| {
+    let mut note = |expr: &PlannedExpr, kind: Option<ParameterType>| {
         if let (PlannedExpr::Placeholder(placeholder), Some(kind)) = (expr, kind) {
             kinds.entry(placeholder.id.clone()).or_insert(kind);
         }
     };
     plan.apply_with_subqueries(|node| {
         node.apply_expressions(|root| {
-            note(root, matches!(node, LogicalPlan::Limit(_)).then_some(Kind::Count));
+            note(root, matches!(node, LogicalPlan::Limit(_)).then_some(ParameterType::Count));
             root.apply(|expr| {
                 match expr {
-                    PlannedExpr::Cast(cast) => note(&cast.expr, Kind::of(cast.field.data_type())),
+                    PlannedExpr::Cast(cast) => note(&cast.expr, ParameterType::of(cast.field.data_type())),
                     PlannedExpr::BinaryExpr(binary) => {
                         for operand in [&binary.left, &binary.right] {
                             note(operand, inferred(operand).map(|kind| kind.as_operand_of(binary.op)));
@@ -128,28 +131,28 @@ fn infer(plan: &LogicalPlan) -> Result<HashMap<String, Kind>> {
 }
 
 /// The kind that DataFusion has given a placeholder: that of the value beside it.
-fn inferred(expr: &PlannedExpr) -> Option<Kind> {
+fn inferred(expr: &PlannedExpr) -> Option<ParameterType> {
     let PlannedExpr::Placeholder(placeholder) = expr else { return None };
-    Kind::of(placeholder.field.as_ref()?.data_type())
+    ParameterType::of(placeholder.field.as_ref()?.data_type())
 }
 
-impl Kind {
-    fn of(data_type: &DataType) -> Option<Kind> {
+impl ParameterType {
+    fn of(data_type: &DataType) -> Option<ParameterType> {
         match data_type {
             DataType::Null => None,
-            DataType::Boolean => Some(Kind::Boolean),
-            DataType::Timestamp(..) => Some(Kind::Timestamp),
-            span if is_span(span) => Some(Kind::Duration),
-            number if number.is_numeric() => Some(Kind::Number),
-            _ => Some(Kind::Text),
+            DataType::Boolean => Some(ParameterType::Boolean),
+            DataType::Timestamp(..) => Some(ParameterType::Timestamp),
+            span if is_span(span) => Some(ParameterType::Duration),
+            number if number.is_numeric() => Some(ParameterType::Number),
+            _ => Some(ParameterType::Text),
         }
     }
 
-    fn as_operand_of(self, operator: Operator) -> Kind {
+    fn as_operand_of(self, operator: Operator) -> ParameterType {
         match (self, operator) {
-            (_, Operator::StringConcat) => Kind::Text,
-            (_, Operator::Multiply | Operator::Divide) => Kind::Number,
-            (Kind::Timestamp, Operator::Plus | Operator::Minus) => Kind::Shift,
+            (_, Operator::StringConcat) => ParameterType::Text,
+            (_, Operator::Multiply | Operator::Divide) => ParameterType::Number,
+            (ParameterType::Timestamp, Operator::Plus | Operator::Minus) => ParameterType::Shift,
             _ => self,
         }
     }
@@ -158,49 +161,57 @@ impl Kind {
         let quoted = |text: &str| Expr::value(Value::SingleQuotedString(text.to_owned()));
         let number = |digits: String| Expr::value(Value::Number(digits, false));
         match self {
-            Kind::Text => Some(quoted(text)),
-            Kind::Count => text.trim().parse::<i64>().ok().filter(|count| *count >= 0).map(|it| number(it.to_string())),
-            Kind::Number => text.trim().parse::<i64>().map(|whole| number(whole.to_string())).ok().or_else(|| {
-                let value = text.trim().parse().ok().or_else(|| literals::duration_seconds(text));
-                value.filter(|value: &f64| value.is_finite()).map(|value| number(format!("{value:?}")))
-            }),
-            Kind::Boolean => match text.trim().to_lowercase().as_str() {
+            ParameterType::Text => Some(quoted(text)),
+            ParameterType::Count => {
+                text.trim().parse::<i64>().ok().filter(|count| *count >= 0).map(|it| number(it.to_string()))
+            }
+            ParameterType::Number => {
+                text.trim().parse::<i64>().map(|whole| number(whole.to_string())).ok().or_else(|| {
+                    let value = text.trim().parse().ok().or_else(|| literals::duration_seconds(text));
+                    value.filter(|value: &f64| value.is_finite()).map(|value| number(format!("{value:?}")))
+                })
+            }
+            ParameterType::Boolean => match text.trim().to_lowercase().as_str() {
                 "true" | "t" | "yes" | "y" | "on" | "1" => Some(Expr::value(Value::Boolean(true))),
                 "false" | "f" | "no" | "n" | "off" | "0" => Some(Expr::value(Value::Boolean(false))),
                 _ => None,
             },
-            Kind::Timestamp => literals::timestamp(text)
+            ParameterType::Timestamp => literals::timestamp(text)
                 .map(|text| cast(quoted(&text), ast::DataType::Timestamp(None, TimezoneInfo::Tz))),
-            Kind::Duration => literals::interval(text)
+            ParameterType::Duration => literals::interval(text)
                 .map(|_| cast(quoted(text), ast::DataType::Interval { fields: None, precision: None })),
-            Kind::Shift => Kind::Timestamp.read(text).or_else(|| Kind::Duration.read(text)),
+            ParameterType::Shift => ParameterType::Timestamp.read(text).or_else(|| ParameterType::Duration.read(text)),
         }
     }
 
     fn described(self) -> &'static str {
         match self {
-            Kind::Text => "text",
-            Kind::Count => "a whole number, 0 or more",
-            Kind::Number => "a number",
-            Kind::Boolean => "true or false",
-            Kind::Timestamp => "a time such as '2025-06-11 10:30'",
-            Kind::Duration | Kind::Shift => "a duration such as 90s or 5m",
+            ParameterType::Text => "text",
+            ParameterType::Count => "a whole number, 0 or more",
+            ParameterType::Number => "a number",
+            ParameterType::Boolean => "true or false",
+            ParameterType::Timestamp => "a time such as '2025-06-11 10:30'",
+            ParameterType::Duration | ParameterType::Shift => "a duration such as 90s or 5m",
         }
     }
 }
 
 impl Use<'_> {
     /// What the value looks like.
-    fn guess(&self) -> Kind {
-        let Some(text) = self.value else { return Kind::Text };
+    fn guess(&self) -> ParameterType {
+        let Some(text) = self.value else { return ParameterType::Text };
         let is_number = text.trim().parse::<f64>().is_ok_and(f64::is_finite);
-        let kinds = if is_number { &[Kind::Number][..] } else { &[Kind::Timestamp, Kind::Duration, Kind::Boolean] };
-        kinds.iter().copied().find(|kind| kind.read(text).is_some()).unwrap_or(Kind::Text)
+        let kinds = if is_number {
+            &[ParameterType::Number][..]
+        } else {
+            &[ParameterType::Timestamp, ParameterType::Duration, ParameterType::Boolean]
+        };
+        kinds.iter().copied().find(|kind| kind.read(text).is_some()).unwrap_or(ParameterType::Text)
     }
 
     fn literal(&self, is_guessed: bool) -> Result<Expr, SqlError> {
         let Some(text) = self.value else { return Ok(Expr::value(Value::Null)) };
-        let kind = self.kind.unwrap_or_else(|| if is_guessed { self.guess() } else { Kind::Text });
+        let kind = self.kind.unwrap_or_else(|| if is_guessed { self.guess() } else { ParameterType::Text });
         kind.read(text).ok_or_else(|| {
             let message = format!("the parameter ${} must be {}, not '{text}'", self.name, kind.described());
             SqlError { is_usage: true, ..SqlError::new(message).at(self.span.clone()) }

@@ -86,7 +86,7 @@ impl Masker<'_> {
             self.put(start + scheme, start + length, if is_url { Mask::Url } else { Mask::Path });
             return end;
         }
-        if let Some(kind) = self.text[end..].strip_prefix(", Kind=").filter(|_| word.contains("/v")) {
+        if let Some(kind) = self.text[end..].strip_prefix(", SqlType=").filter(|_| word.contains("/v")) {
             end = self.text.len() - kind.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).len();
             self.put(start, end, Mask::Type);
             return end;

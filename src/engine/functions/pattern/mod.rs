@@ -10,14 +10,14 @@ use arrow::compute::take;
 use datafusion::error::Result;
 use foldhash::{HashMap, HashMapExt};
 
-use super::scalar::{Kind, Scalar};
+use super::scalar::{Scalar, SqlType};
 
 pub(super) static LOG_PATTERN: Scalar = Scalar {
     syntax: "log_pattern(text)",
     description: "The text with its numbers, times, addresses, ids and generated names masked, \
                   so that messages of one kind are equal.",
-    takes: &[&[Kind::Text]],
-    gives: Kind::Text,
+    takes: &[&[SqlType::Text]],
+    gives: SqlType::Text,
     invoke: |arguments| patterns(arguments[0].as_string_view()),
 };
 

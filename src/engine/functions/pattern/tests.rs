@@ -24,7 +24,7 @@ fn variable_parts_are_masked() {
             "pod <name> and <name> on <name>",
         ),
         ("reason/ContainerExit code/137 after/5s", "reason/ContainerExit code/<n> after/<duration>"),
-        ("cache.go:/ovens: watch of bake.test/v1, Kind=Oven ended", "cache.go:<path>: watch of <type> ended"),
+        ("cache.go:/ovens: watch of bake.test/v1, SqlType=Oven ended", "cache.go:<path>: watch of <type> ended"),
         (r#"full: &v1.Tray{size:resource.Quantity{s:"10Mi"}}"#, "full: &v1.Tray{...}"),
         ("sync shop-42/cart and kube-system/coredns", "sync <name> and <name>"),
         (r#"pods "cart" not found in namespace "shop""#, r#"pods "<name>" not found in namespace "<name>""#),

@@ -1,4 +1,13 @@
 //! Finds the two comparisons that make a join one on time.
+//!
+//! With intervals `i` on the left, `ON e.run = i.run AND e.ts BETWEEN i.start_ts AND i.end_ts AND e.pod <> i.name` is:
+//!
+//! ```text
+//! keys            i.run = e.run
+//! starts_before   i.start_ts <= e.ts
+//! ends_after      e.ts <= i.end_ts
+//! rest            e.pod <> i.name
+//! ```
 
 use std::fmt;
 use std::sync::Arc;

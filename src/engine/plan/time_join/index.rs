@@ -1,4 +1,13 @@
 //! An index of spans that finds those which overlap a given one, in time that goes with how many do.
+//!
+//! ```text
+//! span     a      b     c     d     e
+//! time     0-90   1-5   2-4   3-3   50-60
+//! parent   none   a     b     c     a
+//! ```
+//!
+//! To find what overlaps 10-20: `a` to `d` start by 20, so the walk begins at `d`. That ends before 10, and so do its
+//! ancestors `c` and `b`, which the walk jumps over. `a` is the only match.
 
 /// Spans in the order of their starts. Those that start early enough are a prefix; it is walked from its end,
 /// and at a span that ends too early the walk skips to the nearest earlier one that ends late enough.

@@ -23,14 +23,14 @@ use tokio::sync::OnceCell;
 
 use super::{Plan, with_children};
 use condition::Join;
-use probe::{Built, Probe};
+use probe::{BuildSide, Probe};
 
 #[derive(Debug)]
 pub(super) struct TimeJoinExec {
     /// The join that this one stands for. It is never run, but has the inputs and the properties.
     plain: Plan,
     join: Arc<Join>,
-    built: Arc<OnceCell<Result<Arc<Built>, Arc<DataFusionError>>>>,
+    built: Arc<OnceCell<Result<Arc<BuildSide>, Arc<DataFusionError>>>>,
 }
 
 impl TimeJoinExec {
@@ -79,7 +79,7 @@ impl ExecutionPlan for TimeJoinExec {
         let [left, right] = [0, 1].map(|side| self.children()[side].clone());
         let (join, built, schema) = (self.join.clone(), self.built.clone(), self.schema());
         let start = async move {
-            let build = async || Built::collect(&join, left, context.clone()).await.map(Arc::new).map_err(Arc::new);
+            let build = async || BuildSide::collect(&join, left, context.clone()).await.map(Arc::new).map_err(Arc::new);
             let built = built.get_or_init(build).await.clone().map_err(DataFusionError::Shared)?;
             let batch_rows = context.session_config().batch_size();
             let probe = Probe::new(join, built, right.execute(partition, context)?, schema, batch_rows);

@@ -24,15 +24,15 @@ use crate::engine::plan::{Plan, ends_with_build_rows};
 
 /// The left side, with an index for each value of its keys.
 #[derive(Debug)]
-pub(super) struct Built {
+pub(super) struct BuildSide {
     rows: RecordBatch,
     converter: RowConverter,
     indexes: HashMap<Box<[u8]>, SpanIndex>,
     _memory: MemoryReservation,
 }
 
-impl Built {
-    pub(super) async fn collect(join: &Join, left: Plan, context: Arc<TaskContext>) -> Result<Built> {
+impl BuildSide {
+    pub(super) async fn collect(join: &Join, left: Plan, context: Arc<TaskContext>) -> Result<BuildSide> {
         let memory = MemoryConsumer::new("time join").register(context.memory_pool());
         let mut input = left.execute(0, context)?;
         let mut batches = Vec::new();
@@ -54,7 +54,7 @@ impl Built {
             }
         }
         let indexes = groups.into_iter().map(|(key, spans)| (key.into(), SpanIndex::new(spans))).collect();
-        Ok(Built { rows, converter, indexes, _memory: memory })
+        Ok(BuildSide { rows, converter, indexes, _memory: memory })
     }
 }
 
@@ -103,7 +103,7 @@ struct Pairs {
 
 pub(super) struct Probe {
     join: Arc<Join>,
-    built: Arc<Built>,
+    built: Arc<BuildSide>,
     /// `None` once it has ended.
     input: Option<SendableRecordBatchStream>,
     current: Option<Lookups>,
@@ -118,7 +118,7 @@ pub(super) struct Probe {
 impl Probe {
     pub(super) fn new(
         join: Arc<Join>,
-        built: Arc<Built>,
+        built: Arc<BuildSide>,
         input: SendableRecordBatchStream,
         schema: SchemaRef,
         batch_rows: usize,
@@ -178,15 +178,17 @@ impl Probe {
         let is_one_enough = self.join.rest.is_none()
             && matches!(self.join.join_type, JoinType::RightSemi | JoinType::RightAnti | JoinType::RightMark);
         let mut pairs = Pairs::default();
-        let mut last: (Option<&[u8]>, Option<&SpanIndex>) = (None, None);
+        let mut last_key: Option<&[u8]> = None;
+        let mut index: Option<&SpanIndex> = None;
         let end = lookups.rows.num_rows().min(lookups.done + self.batch_rows);
         while lookups.done < end && pairs.left.len() < self.batch_rows {
             let (row, known) = (lookups.done, pairs.left.len());
             let key = lookups.keys.get(row);
-            if key != last.0 {
-                last = (key, key.and_then(|key| self.built.indexes.get(key)));
+            if key != last_key {
+                last_key = key;
+                index = key.and_then(|key| self.built.indexes.get(key));
             }
-            if let Some(index) = last.1 {
+            if let Some(index) = index {
                 let found = index.find(lookups.latest_starts[row], lookups.earliest_ends[row]);
                 pairs.left.extend(found.take(if is_one_enough { 1 } else { usize::MAX }));
             }

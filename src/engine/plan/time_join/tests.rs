@@ -67,7 +67,7 @@ async fn it_agrees_with_the_plain_join() {
     let mut join_types = BTreeSet::new();
     for (a_rows, b_rows) in [(12, 40), (40, 12), (25, 30), (1, 9), (9, 0)] {
         // A cluster's client leaves its plans plain.
-        let mut session = session::build(&Settings { cluster: Some(String::new()), ..Settings::default() }).unwrap();
+        let mut session = session::build(&Settings::default(), session::Placement::Cluster).unwrap();
         session.config_mut().options_mut().set("datafusion.execution.batch_size", "7").unwrap();
         let context = SessionContext::new_with_state(session);
         context.register_table("a", table(&mut runner, a_rows)).unwrap();

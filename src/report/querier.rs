@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use crate::engine::{Engine, Params};
 use crate::queries::Catalog;
 
-pub(super) struct Asker<'a> {
+pub(super) struct Querier<'a> {
     engine: &'a Engine,
     /// The built-in queries only: a user's query of the same name may have other columns.
     catalog: Catalog,
@@ -15,7 +15,7 @@ pub(super) struct Asker<'a> {
     first_run: Option<String>,
 }
 
-impl<'a> Asker<'a> {
+impl<'a> Querier<'a> {
     pub(super) fn new(engine: &'a Engine) -> Result<Self> {
         Ok(Self { engine, catalog: Catalog::load(&[])?, first_run: engine.run() })
     }
@@ -58,7 +58,7 @@ impl<'a> Asker<'a> {
     }
 }
 
-impl Drop for Asker<'_> {
+impl Drop for Querier<'_> {
     fn drop(&mut self) {
         // It fails only if that run has left the store meanwhile, and then there is nothing to go back to.
         let _ = self.see(self.first_run.as_deref());

@@ -9,14 +9,14 @@ use anyhow::{Result, anyhow};
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
-use super::describe::{definitions, no_rows_of};
+use super::commands::describe::{definitions, no_rows_of};
 use crate::engine::{Engine, Params, Rows, SqlError};
 use crate::interrupt::{Interrupted, Listener, POLL};
 use crate::render::Batches;
 use crate::render::value::{Value, rows};
 
 pub(crate) struct Database {
-    pub(super) engine: Engine,
+    pub(crate) engine: Engine,
 }
 
 impl Database {
@@ -27,7 +27,7 @@ impl Database {
     }
 
     /// All of a small result.
-    pub(super) fn collect(&self, sql: &str, parameters: &[(&str, Option<&str>)]) -> Result<RecordBatch> {
+    pub(crate) fn collect(&self, sql: &str, parameters: &[(&str, Option<&str>)]) -> Result<RecordBatch> {
         let parameters = parameters.iter().map(|(name, value)| (name.to_string(), value.map(str::to_owned)));
         let mut running = self.query(sql, &parameters.collect())?;
         let batches = std::iter::from_fn(|| running.next().transpose()).collect::<Result<Vec<_>>>()?;
@@ -36,7 +36,7 @@ impl Database {
     }
 
     /// The number of rows of a table, which may be followed by a `WHERE` clause.
-    pub(super) fn count(&self, from: &str) -> Result<i64> {
+    pub(crate) fn count(&self, from: &str) -> Result<i64> {
         let batch = self.collect(&format!("SELECT count(*) FROM {from}"), &[])?;
         match rows(&batch).next().as_deref() {
             Some([Value::Integer(count)]) => Ok(*count),
@@ -45,14 +45,14 @@ impl Database {
     }
 
     /// The views and tables that were made since the shell opened.
-    pub(super) fn own_tables(&self) -> Vec<String> {
+    pub(crate) fn own_tables(&self) -> Vec<String> {
         let mut names = self.engine.view_names();
         names.retain(|name| definitions().all(|known| known.name != name));
         names
     }
 
     /// None, if there is no such table.
-    pub(super) fn column_names(&self, table: &str) -> Vec<String> {
+    pub(crate) fn column_names(&self, table: &str) -> Vec<String> {
         if let Some(known) = definitions().find(|known| known.name == table) {
             return known.columns.iter().map(|column| column.name.to_owned()).collect();
         }
@@ -63,7 +63,7 @@ impl Database {
 
 /// A statement that is being run. Dropping it stops the statement.
 pub(crate) struct Running {
-    pub(super) rows: Rows,
+    pub(crate) rows: Rows,
     /// What `is_ready_by` waited for, until it is taken.
     arrived: Option<Option<Result<RecordBatch, SqlError>>>,
 }
@@ -86,7 +86,7 @@ impl Batches for Running {
 }
 
 /// Drives a future of the engine's to its end, unless the user stops it.
-pub(super) fn wait_for<T>(future: impl Future<Output = T>) -> Result<T, Interrupted> {
+pub(crate) fn wait_for<T>(future: impl Future<Output = T>) -> Result<T, Interrupted> {
     wait_until(future, None)?.ok_or(Interrupted)
 }
 

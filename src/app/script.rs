@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::commands::is_command;
-use super::lexer::{Kind, tokens};
+use super::lexer::{TokenKind, tokens};
 use crate::engine::{Params, SqlError, is_complete, nearest, parameter_names, split_statements};
 use crate::interrupt::Interrupted;
 use crate::render::excerpt::excerpt;
@@ -15,14 +15,14 @@ use crate::render::message::Usage;
 use crate::text::decode::decode_text;
 
 pub(crate) struct Script {
-    pub(super) text: String,
+    pub(crate) text: String,
     /// What errors call it; `None` for what the user has just typed.
     name: Option<String>,
 }
 
 /// A part of a script, by its bytes.
 #[derive(Debug, PartialEq)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Sql(Range<usize>),
     Command(Range<usize>),
 }
@@ -32,7 +32,7 @@ impl Script {
         Script { text: text.to_owned(), name: None }
     }
 
-    pub(super) fn named(name: String, text: &str) -> Script {
+    pub(crate) fn named(name: String, text: &str) -> Script {
         Script { text: text.replace("\r\n", "\n").replace('\r', "\n"), name: Some(name) }
     }
 
@@ -53,7 +53,7 @@ impl Script {
     }
 
     /// A dot command takes one line, where a statement could start.
-    pub(super) fn steps(&self) -> Vec<Step> {
+    pub(crate) fn steps(&self) -> Vec<Step> {
         let mut steps = Vec::new();
         let (mut sql_start, mut line_start) = (0, 0);
         for line in self.text.split_inclusive('\n') {
@@ -96,7 +96,7 @@ impl Script {
     }
 
     /// The error of the step at these bytes, with its place in the script.
-    pub(super) fn explain(&self, error: anyhow::Error, step: &Range<usize>) -> anyhow::Error {
+    pub(crate) fn explain(&self, error: anyhow::Error, step: &Range<usize>) -> anyhow::Error {
         let Some(SqlError { message, span, help, is_usage, .. }) = error.downcast_ref() else {
             return match self.place(step.start) {
                 Some(place) if !error.is::<Interrupted>() && !error.is::<std::io::Error>() => error.context(place),
@@ -120,10 +120,10 @@ impl Script {
 }
 
 /// Whether the SQL holds no statement that is still open.
-pub(super) fn is_finished(sql: &str) -> bool {
-    let is_idle = |(kind, text): (Kind, &str)| match kind {
-        Kind::Comment => text.starts_with("--") || text.ends_with("*/"),
-        _ => kind == Kind::Blank,
+pub(crate) fn is_finished(sql: &str) -> bool {
+    let is_idle = |(kind, text): (TokenKind, &str)| match kind {
+        TokenKind::Comment => text.starts_with("--") || text.ends_with("*/"),
+        _ => kind == TokenKind::Blank,
     };
     tokens(sql).all(is_idle) || is_complete(sql)
 }

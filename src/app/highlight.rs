@@ -1,9 +1,9 @@
 //! Syntax colours.
 
 use super::commands::is_command;
-use super::lexer::{Kind, is_keyword, tokens};
+use super::lexer::{TokenKind, is_keyword, tokens};
+use crate::display::printable;
 use crate::render::screen::{CYAN, DIM, GREEN, MAGENTA, PLAIN, Palette, YELLOW};
-use crate::render::text::printable;
 
 /// SQL from a file, ready for standard output.
 pub(crate) fn coloured_sql(sql: &str) -> String {
@@ -11,18 +11,18 @@ pub(crate) fn coloured_sql(sql: &str) -> String {
     highlighted(&printable(&sql), Palette::of(&std::io::stdout()))
 }
 
-pub(super) fn highlighted(input: &str, palette: Palette) -> String {
+pub(crate) fn highlighted(input: &str, palette: Palette) -> String {
     if is_command(input) {
         let (command, arguments) = input.split_at(input.find(' ').unwrap_or(input.len()));
         return format!("{}{arguments}", palette.paint(CYAN, command));
     }
     let painted = tokens(input).map(|(kind, text)| {
         let style = match kind {
-            Kind::Word if is_keyword(text) => CYAN,
-            Kind::Text | Kind::OpenText => GREEN,
-            Kind::Number => YELLOW,
-            Kind::Parameter => MAGENTA,
-            Kind::Comment => DIM,
+            TokenKind::Word if is_keyword(text) => CYAN,
+            TokenKind::Text | TokenKind::OpenText => GREEN,
+            TokenKind::Number => YELLOW,
+            TokenKind::Parameter => MAGENTA,
+            TokenKind::Comment => DIM,
             _ => PLAIN,
         };
         palette.paint(style, text)

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
-use arrow::datatypes::DataType;
 
-use super::commands::{COMMANDS, optional};
-use super::session::Session;
-use crate::engine::{Params, nearest};
+use super::{COMMANDS, optional};
+use crate::app::session::Session;
+use crate::display::shell_quoted;
+use crate::engine::{Params, nearest, type_name};
 use crate::queries::{Catalog, Fallback, Parameter};
 use crate::render::screen::{CYAN, Palette};
-use crate::render::text::shell_quoted;
 use crate::render::{Batches, message};
 use crate::schema::{ColumnKind, Definition, Table, VIEWS};
 
@@ -75,14 +74,15 @@ impl Session {
         let known = definitions().find(|known| known.name == table).map_or(&[][..], |known| &known.columns);
         if !known.is_empty() && known.iter().all(|column| column.kind.is_some()) {
             let row = |column: &crate::schema::Column| {
-                [column.name, column.kind.map_or("", short_type), column.description].map(String::from)
+                [column.name, short_type(column.kind.map_or("", ColumnKind::sql_name)), column.description]
+                    .map(String::from)
             };
             return Ok(known.iter().map(row).collect());
         }
         let schema = self.database.query(&no_rows_of(table), &Params::new())?.schema();
         let row = |field: &arrow::datatypes::FieldRef| {
             let description = known.iter().find(|column| column.name == field.name()).map(|column| column.description);
-            [field.name().clone(), type_name(field.data_type()), description.unwrap_or_default().to_owned()]
+            [field.name(), short_type(&type_name(field.data_type())), description.unwrap_or_default()].map(String::from)
         };
         Ok(schema.fields().iter().map(row).collect())
     }
@@ -108,7 +108,7 @@ impl Session {
 
     pub(super) fn runs(&mut self, _: &[&str]) -> Result<()> {
         let last_sql = self.last_sql.take();
-        let result = self.seeing(None, |session| session.run_script(&super::Script::typed(RUNS)));
+        let result = self.seeing(None, |session| session.run_script(&crate::app::Script::typed(RUNS)));
         self.last_sql = last_sql;
         result
     }
@@ -130,7 +130,7 @@ impl Session {
     }
 }
 
-pub(super) fn no_rows_of(table: &str) -> String {
+pub(in crate::app) fn no_rows_of(table: &str) -> String {
     format!("SELECT * FROM \"{}\" LIMIT 0", table.replace('"', "\"\""))
 }
 
@@ -152,22 +152,9 @@ fn synopsis(Parameter { name, default, .. }: &Parameter) -> String {
     }
 }
 
-fn short_type(kind: ColumnKind) -> &'static str {
-    if kind == ColumnKind::Map { "MAP" } else { kind.sql_name() }
-}
-
-fn type_name(data_type: &DataType) -> String {
-    let kind = match data_type {
-        DataType::Utf8 | DataType::Utf8View | DataType::LargeUtf8 => ColumnKind::Text,
-        DataType::Int64 => ColumnKind::Integer,
-        DataType::Float64 => ColumnKind::Double,
-        DataType::Boolean => ColumnKind::Boolean,
-        DataType::Timestamp(..) => ColumnKind::Timestamp,
-        DataType::Map(..) => ColumnKind::Map,
-        DataType::List(item) => return format!("{}[]", type_name(item.data_type())),
-        other => return other.to_string().to_uppercase(),
-    };
-    short_type(kind).to_owned()
+/// Every map is of text, which is not worth the width.
+fn short_type(name: &str) -> &str {
+    if name == ColumnKind::Map.sql_name() { "MAP" } else { name }
 }
 
 fn texts<'a>(values: impl Iterator<Item = &'a String>) -> ArrayRef {

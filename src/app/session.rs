@@ -9,14 +9,15 @@ use arrow::array::RecordBatch;
 use clap::ValueEnum;
 
 use super::database::{Database, Running, wait_for};
+use super::gate::{Gate, GateTripped};
 use super::script::{Script, Step};
 use super::workspace::Workspace;
+use crate::display::counted;
 use crate::engine::{Destination, Engine, Params, Settings, nearest, parameter_names};
 use crate::queries::{Catalog, SavedQuery};
 use crate::render::message::{self, Usage};
 use crate::render::printer::{Printer, Redirection};
 use crate::render::screen::Screen;
-use crate::render::text::counted;
 use crate::render::{Batches, Format};
 use crate::report::Report;
 
@@ -27,48 +28,30 @@ const RUN_PARAMETER: &str = "run";
 
 pub(crate) struct Session {
     pub(crate) database: Rc<Database>,
-    pub(super) workspace: Workspace,
-    pub(super) printer: Printer,
+    pub(crate) workspace: Workspace,
+    pub(crate) printer: Printer,
     pub(crate) parameters: Params,
     pub(crate) query_folders: Vec<PathBuf>,
     pub(crate) gate: Option<Gate>,
     /// What another command would need to see the same logs, quoted for a shell.
     pub(crate) logs_as_typed: String,
     /// The last statement, whether or not it worked.
-    pub(super) last_sql: Option<String>,
-    pub(super) last_result: Option<LastResult>,
+    pub(crate) last_sql: Option<String>,
+    pub(crate) last_result: Option<LastResult>,
     /// What `.edit` ran, for the history.
-    pub(super) edited: Option<String>,
-    pub(super) has_quit: bool,
+    pub(crate) edited: Option<String>,
+    pub(crate) has_quit: bool,
     tripped: Option<GateTripped>,
     depth: usize,
 }
 
-pub(super) struct LastResult {
-    pub(super) sql: String,
-    pub(super) parameters: Params,
+pub(crate) struct LastResult {
+    pub(crate) sql: String,
+    pub(crate) parameters: Params,
     /// The run to which it was limited.
-    pub(super) run: Option<String>,
-    pub(super) first_rows: Vec<RecordBatch>,
+    pub(crate) run: Option<String>,
+    pub(crate) first_rows: Vec<RecordBatch>,
 }
-
-/// What every result must have.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Gate {
-    NoRows,
-    SomeRows,
-}
-
-#[derive(Debug)]
-pub(crate) struct GateTripped(&'static str);
-
-impl std::fmt::Display for GateTripped {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(self.0)
-    }
-}
-
-impl std::error::Error for GateTripped {}
 
 impl Session {
     pub(crate) fn new(workspace: Workspace, settings: Settings, printer: Printer) -> Result<Session> {
@@ -127,9 +110,8 @@ impl Session {
             return Ok(());
         }
         let printed = self.printer.print(&mut running, started)?;
-        match self.gate {
-            Some(Gate::NoRows) if printed.rows > 0 => self.tripped = Some(GateTripped("--fail-if-rows: found rows")),
-            Some(Gate::SomeRows) if printed.rows == 0 => self.tripped = Some(GateTripped("--fail-if-empty: no rows")),
+        match self.gate.map(|gate| gate.check(printed.rows)) {
+            Some(Err(tripped)) => self.tripped = Some(tripped),
             // Nobody reads on, but a gate still has to see every result.
             None if printed.is_pipe_closed => self.has_quit = true,
             _ => {}
@@ -159,7 +141,7 @@ impl Session {
     }
 
     /// Does something with another run in view, or all of them.
-    pub(super) fn seeing<T>(&mut self, run: Option<String>, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+    pub(crate) fn seeing<T>(&mut self, run: Option<String>, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
         let before = self.database.engine.run();
         if run == before {
             return work(self);
@@ -188,7 +170,7 @@ impl Session {
         Ok(message::print(&text)?)
     }
 
-    pub(super) fn catalog(&self) -> Result<Catalog> {
+    pub(crate) fn catalog(&self) -> Result<Catalog> {
         Catalog::load(&self.query_folders)
     }
 

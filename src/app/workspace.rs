@@ -11,7 +11,7 @@ use crate::render::{message, progress, summary};
 
 pub(crate) struct Workspace {
     /// The user's store, which no result may be written into even when it is not read.
-    pub(super) user_store: PathBuf,
+    pub(crate) user_store: PathBuf,
     /// Holds the temporary store, if there is one, and what queries spill to disk.
     scratch: Option<Scratch>,
     options: Options,
@@ -32,19 +32,19 @@ impl Workspace {
         Ok(workspace)
     }
 
-    pub(super) fn store(&self) -> PathBuf {
+    pub(crate) fn store(&self) -> PathBuf {
         match self.scratch_folder() {
             Some(folder) if self.options.temporary => folder.join("store"),
             _ => self.user_store.clone(),
         }
     }
 
-    pub(super) fn scratch_folder(&self) -> Option<&Path> {
+    pub(crate) fn scratch_folder(&self) -> Option<&Path> {
         self.scratch.as_ref().map(Scratch::path)
     }
 
     /// The store, unless it is a temporary one.
-    pub(super) fn lasting_store(&self) -> Option<&Path> {
+    pub(crate) fn lasting_store(&self) -> Option<&Path> {
         (!self.options.temporary).then_some(&self.user_store)
     }
 

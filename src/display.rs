@@ -1,4 +1,4 @@
-//! Untrusted text made safe for a terminal, and cut to its width.
+//! Text for people to read: made safe for a terminal, cut or wrapped to its width, counted and quoted.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -6,7 +6,7 @@ use std::fmt::Write;
 use unicode_width::UnicodeWidthChar;
 
 /// Whether a terminal would act on this character: a control character, or one that reorders the text around it.
-pub(super) fn is_active(character: char) -> bool {
+pub(crate) fn is_active(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -29,7 +29,7 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// Printable text whose width does not depend on where it stands.
-pub(super) fn without_tabs(text: &str) -> String {
+pub(crate) fn without_tabs(text: &str) -> String {
     printable(text).replace('\t', "    ")
 }
 
@@ -74,18 +74,36 @@ pub(crate) fn wrap(text: &str, columns: usize) -> impl Iterator<Item = &str> {
     text.split('\n').flat_map(move |line| {
         let mut rest = Some(line);
         std::iter::from_fn(move || {
-            let line = rest.take()?;
-            let first = line.chars().next().map_or(0, char::len_utf8);
-            let (head, tail) = line.split_at(fitting_bytes(line.chars(), columns).max(first));
-            let space = if tail.starts_with(' ') { Some(head.len()) } else { head.rfind(' ') };
-            let (head, tail) = match space {
-                Some(at) if !tail.is_empty() && at >= head.len() / 2 => (&line[..at], &line[at + 1..]),
-                _ => (head, tail),
-            };
-            rest = Some(tail).filter(|tail| !tail.is_empty());
+            let (head, tail) = break_line(rest.take()?, columns);
+            if !tail.is_empty() {
+                rest = Some(tail);
+            }
             Some(head)
         })
     })
+}
+
+/// One line wrapped into at most `most_lines`. The last ends in an ellipsis if they do not hold it all.
+pub(crate) fn wrap_at_most(mut line: &str, columns: usize, most_lines: usize) -> Vec<Cow<'_, str>> {
+    let mut lines = Vec::new();
+    while lines.len() + 1 < most_lines && width(line) > columns {
+        let (head, tail) = break_line(line, columns);
+        lines.push(Cow::Borrowed(head));
+        line = tail;
+    }
+    lines.push(cut_end(line, columns));
+    lines
+}
+
+/// What fits in `columns`, and the rest. The break is at a space if that leaves the line at least half full.
+fn break_line(line: &str, columns: usize) -> (&str, &str) {
+    let first_character = line.chars().next().map_or(0, char::len_utf8);
+    let (head, tail) = line.split_at(fitting_bytes(line.chars(), columns).max(first_character));
+    let space = if tail.starts_with(' ') { Some(head.len()) } else { head.rfind(' ') };
+    match space {
+        Some(at) if !tail.is_empty() && at >= head.len() / 2 => (&line[..at], &line[at + 1..]),
+        _ => (head, tail),
+    }
 }
 
 /// `1,234,567`
@@ -134,6 +152,20 @@ mod tests {
             ("", 5, &[""]),
         ] {
             assert_eq!(wrap(text, columns).collect::<Vec<_>>(), lines, "{text}");
+        }
+    }
+
+    #[test]
+    fn wrapping_into_few_lines() {
+        for (text, most_lines, expected) in [
+            ("", 1, &[""][..]),
+            ("ten places", 1, &["ten places"]),
+            ("ten places and more", 2, &["ten places", "and more"]),
+            ("ten places and more", 1, &["ten place…"]),
+            ("a unbreakable-word", 2, &["a unbreaka", "ble-word"]),
+            ("日本語のログの行です日本", 2, &["日本語のロ", "グの行で…"]),
+        ] {
+            assert_eq!(wrap_at_most(text, 10, most_lines), expected);
         }
     }
 

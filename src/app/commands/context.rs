@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, bail, ensure};
 use arrow::array::RecordBatch;
 
-use super::commands::{WrongArguments, number};
-use super::session::Session;
+use super::{WrongArguments, number};
+use crate::app::session::Session;
+use crate::display::counted;
 use crate::render::message;
-use crate::render::text::counted;
 use crate::render::value::{Value, rows};
 
 const RECORDS_AROUND: usize = 5;

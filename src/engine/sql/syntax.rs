@@ -17,7 +17,7 @@ use crate::engine::SqlError;
 const FILE_READERS: [&str; 7] =
     ["read_parquet", "parquet_scan", "read_csv", "read_csv_auto", "read_json", "read_json_auto", "read_ndjson"];
 
-pub(super) fn mend_tokens(tokens: Vec<TokenWithSpan>, sql: &str) -> Result<Vec<TokenWithSpan>, SqlError> {
+pub(super) fn rewrite_tokens(tokens: Vec<TokenWithSpan>, sql: &str) -> Result<Vec<TokenWithSpan>, SqlError> {
     let mut tokens = join_digit_groups(tokens, sql)?;
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     for at in (0..tokens.len()).rev() {
@@ -115,13 +115,13 @@ fn put_select_first(tokens: &mut Vec<TokenWithSpan>, from: usize) {
     }
 }
 
-pub(super) fn mend_tree(statement: &mut Statement) {
-    let _ = VisitMut::visit(statement, &mut Habits);
+pub(super) fn rewrite_tree(statement: &mut Statement) {
+    let _ = VisitMut::visit(statement, &mut Rewriter);
 }
 
-struct Habits;
+struct Rewriter;
 
-impl VisitorMut for Habits {
+impl VisitorMut for Rewriter {
     type Break = ();
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
@@ -144,14 +144,14 @@ impl VisitorMut for Habits {
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
-        let mended = match &*expr {
+        let rewritten = match &*expr {
             Expr::CompoundIdentifier(parts) => field_by_dots(parts),
             Expr::Function(call) => if_as_case(call),
             Expr::Interval(interval) => computed_interval(interval),
             _ => None,
         };
-        if let Some(mended) = mended {
-            *expr = mended;
+        if let Some(rewritten) = rewritten {
+            *expr = rewritten;
         }
         ControlFlow::Continue(())
     }

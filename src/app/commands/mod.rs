@@ -1,25 +1,30 @@
-//! The dot commands.
+//! The dot commands, which a script may hold as well as the shell.
+
+mod context;
+pub(super) mod describe;
+mod edit;
+pub(super) mod words;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 
-use super::highlight::coloured_sql;
-use super::script::Script;
-use super::session::Session;
-use super::words::{self, parse_parameter};
+use self::words::parse_parameter;
+use crate::app::highlight::coloured_sql;
+use crate::app::script::Script;
+use crate::app::session::Session;
 use crate::engine::{Params, nearest};
 use crate::render::printer::{Redirection, print_records};
 use crate::render::{Format, message, pager};
 use crate::{folders, queries};
 
-pub(super) struct Command {
-    pub(super) name: &'static str,
-    pub(super) arguments: &'static str,
-    pub(super) about: &'static str,
+pub(crate) struct Command {
+    pub(crate) name: &'static str,
+    pub(crate) arguments: &'static str,
+    pub(crate) about: &'static str,
     /// Its names in psql, DuckDB and SQLite.
-    pub(super) aliases: &'static [&'static str],
+    pub(crate) aliases: &'static [&'static str],
     run: fn(&mut Session, &[&str]) -> Result<()>,
 }
 
@@ -38,7 +43,7 @@ impl Command {
     }
 }
 
-pub(super) static COMMANDS: [Command; 24] = [
+pub(crate) static COMMANDS: [Command; 24] = [
     command(".tables", "", "List the tables, with their row counts", Session::tables).or(&["\\dt"]),
     command(".schema", "[TABLE]", "Describe the columns of a table, or of all", Session::schema),
     command(".functions", "[TEXT]", "List logquet's functions, or search all", Session::functions).or(&["\\df"]),
@@ -75,12 +80,12 @@ impl std::fmt::Display for WrongArguments {
     }
 }
 
-pub(super) fn is_command(line: &str) -> bool {
+pub(crate) fn is_command(line: &str) -> bool {
     let line = line.trim();
     line.starts_with(['.', '\\']) || ["help", "exit", "quit"].contains(&line.trim_end_matches(';'))
 }
 
-pub(super) fn find(name: &str) -> Option<&'static Command> {
+pub(crate) fn find(name: &str) -> Option<&'static Command> {
     COMMANDS.iter().find(|command| command.name == name || command.aliases.contains(&name))
 }
 
@@ -134,7 +139,7 @@ impl Session {
     fn saved(&mut self, arguments: &[&str]) -> Result<()> {
         let catalog = self.catalog()?;
         let [name, given @ ..] = arguments else {
-            return self.printer.list(super::list_saved_queries(&catalog)?);
+            return self.printer.list(describe::list_saved_queries(&catalog)?);
         };
         let query = catalog.get(name)?;
         let mut values = self.parameters.clone();

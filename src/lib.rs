@@ -26,6 +26,7 @@ mod ingest;
 mod interrupt;
 mod merge;
 mod model;
+mod parallel;
 mod parse;
 mod queries;
 mod render;

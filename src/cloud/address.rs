@@ -38,7 +38,7 @@ pub(crate) fn shown(url: &str) -> String {
     let (host, _) = rest.split_once('/').unwrap_or((rest, ""));
     let has_password =
         host.rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(']') && port.parse::<u16>().is_err());
-    let user_end = host.rfind('@').or_else(|| rest.find('@').filter(|_| has_password));
+    let user_end = host.rfind('@').or_else(|| if has_password { rest.find('@') } else { None });
     let rest = rest[user_end.map_or(0, |at| at + 1)..].trim_end_matches('/');
     if scheme.is_empty() { rest.into() } else { format!("{}://{rest}", scheme.to_ascii_lowercase()) }
 }
@@ -54,9 +54,9 @@ impl Address {
         let web = Url::parse(url).context("it is no valid URL")?;
         // A signed URL is good for its one file only, and only as it is.
         let is_signed = web.query().is_some_and(|query| query.to_ascii_lowercase().contains("signature="));
-        match prow::bucket_path(&shown(url)).filter(|_| !is_signed) {
-            Some((scheme, place)) => Address::bucket(scheme, place, |path| Path::from_url_path(path)),
-            None => Ok(Address::Web(web)),
+        match prow::bucket_path(&shown(url)) {
+            Some((scheme, place)) if !is_signed => Address::bucket(scheme, place, |path| Path::from_url_path(path)),
+            _ => Ok(Address::Web(web)),
         }
     }
 

@@ -5,7 +5,8 @@ use std::io::{self, BufReader, Read};
 use twox_hash::XxHash3_128;
 
 use super::ledger::SourceRecord;
-use crate::store::{Interrupted, Worker};
+use crate::interrupt::Interrupted;
+use crate::store::Worker;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Change {

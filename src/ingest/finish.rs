@@ -12,7 +12,7 @@ use super::tables::{Owner, Writers};
 use crate::merge::{Report, RunMerger};
 use crate::model::{IntervalKind, Sink};
 use crate::schema::Table;
-use crate::store::{Crew, Keep, Layer, StagedPart, Transaction, Worker};
+use crate::store::{Keep, Layer, Pool, StagedPart, Transaction, Worker};
 
 /// About what a source's entries take.
 const SOURCE_WEIGHT: u64 = 512;
@@ -30,18 +30,18 @@ pub(super) fn finish(
     runs: &[Revision],
     first_slot: usize,
     transaction: &mut Transaction,
-    crew: Crew<'_>,
+    pool: Pool<'_>,
 ) -> Result<Vec<StagedPart>> {
     let by_name: HashMap<&str, &Revision> = runs.iter().map(|run| (run.name.as_str(), run)).collect();
-    transaction.retain(crew, |part, run| match by_name.get(run) {
+    transaction.retain(pool, |part, run| match by_name.get(run) {
         Some(run) if part.layer() == Layer::Run && (run.needs_merging || !part.holds_merged_rows()) => Keep::Nothing,
         _ => Keep::All,
     })?;
 
     let to_merge = runs.iter().filter(|run| run.needs_merging).map(|run| run.name.as_str()).collect();
-    let index = Index::build(&to_merge, transaction, crew)?;
+    let index = Index::build(&to_merge, transaction, pool)?;
     let tasks = batches(runs, |run| index.weight(&run.name) + run.ledger.sources.len() as u64 * SOURCE_WEIGHT);
-    let parts = crew.run(&tasks, |slot, task, worker| {
+    let parts = pool.run(&tasks, |slot, task, worker| {
         let mut writers = Writers::new(transaction, Layer::Run, first_slot + slot, worker);
         let mut reports = index.reader();
         for run in *task {
@@ -67,7 +67,7 @@ fn merge(run: &Revision, reports: &mut ReportReader<'_>, writers: &mut Writers<'
             Report::Interval(interval) if IntervalKind::SINGLE_SOURCE.contains(&interval.kind) => {}
             report => merger.observe(number, &report),
         })?;
-        worker.go_on()?;
+        worker.check_stop()?;
     }
     merger.decide();
     for (number, owner) in sources() {
@@ -81,7 +81,7 @@ fn merge(run: &Revision, reports: &mut ReportReader<'_>, writers: &mut Writers<'
             report => merger.resolve(number, report, &mut rows),
         })?;
         rows.flush();
-        worker.go_on()?;
+        worker.check_stop()?;
     }
     Ok(())
 }

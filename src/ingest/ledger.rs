@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Micros, RunFacts, SourceFacts, YearSource};
 use crate::schema::Table;
-use crate::store::{Crew, PartWriter, Transaction};
+use crate::store::rows::LedgerRow;
+use crate::store::{PartWriter, Pool, Transaction};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -88,10 +89,10 @@ impl Ledger {
     pub(super) fn load(
         runs: &BTreeSet<&str>,
         transaction: &Transaction,
-        crew: Crew<'_>,
+        pool: Pool<'_>,
     ) -> Result<HashMap<String, Ledger>> {
         let parts = transaction.parts_with(Table::Ledger, runs.iter().copied());
-        let loaded = crew.run(&parts, |_, part, _| {
+        let loaded = pool.run(&parts, |_, part, _| {
             transaction.read(part, |reader| {
                 let mut ledgers = HashMap::new();
                 reader.groups().try_for_each(|group| load_rows(&reader.rows(group)?, runs, &mut ledgers))?;
@@ -109,7 +110,7 @@ impl Ledger {
 
     pub(super) fn write(&self, run: &str, writer: &mut PartWriter<'_>) -> Result<()> {
         let mut write = |source: Option<&str>, json: String| {
-            writer.write(|row| _ = row.text(run).text(source).text(json.as_str()));
+            writer.write(&LedgerRow { run, source, payload: &json });
         };
         write(None, serde_json::to_string(&self.run)?);
         for (source, record) in &self.sources {

@@ -20,20 +20,20 @@ mod tables;
 mod tests;
 
 use std::collections::BTreeSet;
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-pub(crate) use crate::store::Interrupted;
 pub(crate) use api::{Options, Progress, Summary};
 pub(crate) use repair::verify;
 
+use crate::interrupt::Interrupted;
+use crate::parallel;
 use crate::schema::Table;
 use crate::source::{self, Memo, Selection};
-use crate::store::{Crew, Durability, Keep, Patience, StagedPart, Transaction};
+use crate::store::{Durability, Keep, LockWait, Pool, StagedPart, Transaction};
 use plan::{Job, RunPlan};
-use read::Harvest;
+use read::ReadResults;
 
 /// Adds the logs at `paths` to the store, which it makes if need be. A failure leaves the store as it was.
 pub(crate) fn ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Progress) -> Result<Summary> {
@@ -55,10 +55,10 @@ fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Pro
     let mut summary = Summary { sources_excluded: found.excluded, warnings: found.warnings, ..Summary::default() };
 
     let durability = if options.temporary { Durability::Temporary } else { Durability::Synced };
-    let mut transaction = Transaction::begin(store, durability, progress.patience())?;
+    let mut transaction = Transaction::begin(store, durability, progress.lock_wait())?;
     let mut runs = plan::plan(&found.runs, &transaction, &job)?;
     let (settled, visits) = survey::survey(&runs, &job)?;
-    let Harvest { slots, inputs, parts } = read::read(&visits, &runs, &transaction, &job)?;
+    let ReadResults { slots, inputs, parts } = read::read(&visits, &runs, &transaction, &job)?;
     for visited in settled.into_iter().chain(inputs) {
         runs[visited.run].absorb(visited, &mut summary);
     }
@@ -73,14 +73,14 @@ fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Pro
     }
 
     transaction.set_runs(changed.iter().map(|run| (run.name.as_str(), run.ledger.run.origin.clone())));
-    plan::drop_replaced_rows(&changed, &mut transaction, job.crew)?;
+    plan::drop_replaced_rows(&changed, &mut transaction, job.pool)?;
     count_rows(&parts, &mut summary);
     transaction.add(parts);
     let changed: Vec<_> = changed.into_iter().map(RunPlan::into_revision).collect();
-    let parts = finish::finish(&changed, slots, &mut transaction, job.crew)?;
+    let parts = finish::finish(&changed, slots, &mut transaction, job.pool)?;
     count_rows(&parts, &mut summary);
     transaction.add(parts);
-    transaction.compact(job.crew)?;
+    transaction.compact(job.pool)?;
     transaction.commit()?;
     found.memos.iter().for_each(Memo::write);
     Ok(summary)
@@ -94,7 +94,7 @@ fn count_rows(parts: &[StagedPart], summary: &mut Summary) {
 
 /// Takes runs out of the store: all of them, or none if one is unknown.
 pub(crate) fn remove(runs: &[String], store: &Path, progress: &Progress) -> Result<()> {
-    let mut transaction = Transaction::resume(store, progress.patience())?;
+    let mut transaction = Transaction::resume(store, progress.lock_wait())?;
     let stored = &transaction.manifest().runs;
     let runs = runs.iter().map(|run| {
         // A shell completes a folder's name with a slash.
@@ -105,7 +105,7 @@ pub(crate) fn remove(runs: &[String], store: &Path, progress: &Progress) -> Resu
         }
     });
     let runs = runs.collect::<Result<BTreeSet<&str>>>()?;
-    transaction.retain(progress.crew(None), |_, run| if runs.contains(run) { Keep::Nothing } else { Keep::All })?;
+    transaction.retain(progress.pool(None), |_, run| if runs.contains(run) { Keep::Nothing } else { Keep::All })?;
     transaction.forget_runs(&runs);
     transaction.commit()
 }
@@ -115,12 +115,12 @@ impl Progress {
         self.cancelled.load(std::sync::atomic::Ordering::Relaxed)
     }
 
-    fn patience(&self) -> Patience<'_> {
-        Patience { waiting: &self.waiting, cancelled: &self.cancelled }
+    fn lock_wait(&self) -> LockWait<'_> {
+        LockWait { waiting: &self.waiting, cancelled: &self.cancelled }
     }
 
-    fn crew(&self, threads: Option<usize>) -> Crew<'_> {
-        let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
-        Crew { threads, cancelled: &self.cancelled }
+    fn pool(&self, threads: Option<usize>) -> Pool<'_> {
+        let threads = threads.unwrap_or_else(parallel::cores);
+        Pool { threads, cancelled: &self.cancelled }
     }
 }

@@ -11,7 +11,7 @@ use super::ledger::{Ledger, Reading, SourceRecord};
 use crate::model::{SourceStatus, YearSource};
 use crate::parse::UserFormats;
 use crate::source::{Input, Origin, Run, Watch};
-use crate::store::{Crew, Keep, Layer, Transaction};
+use crate::store::{Keep, Layer, Pool, Transaction};
 
 /// Visits of a bucket mostly wait, so there are this many at once even on few cores.
 const REMOTE_THREADS: usize = 16;
@@ -20,7 +20,7 @@ const REMOTE_THREADS: usize = 16;
 pub(super) struct Job<'a> {
     pub(super) options: &'a Options,
     pub(super) progress: &'a Progress,
-    pub(super) crew: Crew<'a>,
+    pub(super) pool: Pool<'a>,
     pub(super) user_formats: UserFormats,
     pub(super) reading: Reading,
 }
@@ -37,16 +37,16 @@ impl<'a> Job<'a> {
             zone: options.zone.map(|zone| zone.name().to_owned()),
             parsers: (!options.parsers.is_empty()).then(|| format!("{:016x}", XxHash3_64::oneshot(&definitions))),
         };
-        Ok(Job { options, progress, crew: progress.crew(options.threads), user_formats, reading })
+        Ok(Job { options, progress, pool: progress.pool(options.threads), user_formats, reading })
     }
 
     pub(super) fn watch(&self) -> Watch<'a> {
         Watch { read_bytes: &self.progress.read_bytes, cancelled: &self.progress.cancelled }
     }
 
-    pub(super) fn crew_for<'i>(&self, mut inputs: impl Iterator<Item = &'i Input>) -> Crew<'a> {
+    pub(super) fn pool_for<'i>(&self, mut inputs: impl Iterator<Item = &'i Input>) -> Pool<'a> {
         let waits = self.options.threads.is_none() && inputs.any(Input::is_remote);
-        Crew { threads: self.crew.threads.max(if waits { REMOTE_THREADS } else { 1 }), ..self.crew }
+        Pool { threads: self.pool.threads.max(if waits { REMOTE_THREADS } else { 1 }), ..self.pool }
     }
 }
 
@@ -109,7 +109,7 @@ pub(super) fn plan<'a>(found: &'a [Run], transaction: &Transaction, job: &Job<'_
     if let Some(name) = names.iter().find(|&&name| !distinct.insert(name)) {
         bail!("two of the paths are the run '{name}': ingest them one after the other");
     }
-    let mut ledgers = Ledger::load(&distinct, transaction, job.crew)?;
+    let mut ledgers = Ledger::load(&distinct, transaction, job.pool)?;
     Ok(names.into_iter().zip(found).map(|(name, run)| RunPlan::new(name, run, ledgers.remove(name), job)).collect())
 }
 
@@ -204,9 +204,9 @@ impl<'a> RunPlan<'a> {
 }
 
 /// Drops what is stored of the sources that were read again.
-pub(super) fn drop_replaced_rows(runs: &[RunPlan<'_>], transaction: &mut Transaction, crew: Crew<'_>) -> Result<()> {
+pub(super) fn drop_replaced_rows(runs: &[RunPlan<'_>], transaction: &mut Transaction, pool: Pool<'_>) -> Result<()> {
     let runs: HashMap<&str, &RunPlan<'_>> = runs.iter().map(|run| (run.name.as_str(), run)).collect();
-    transaction.retain(crew, |part, run| match runs.get(run) {
+    transaction.retain(pool, |part, run| match runs.get(run) {
         Some(run) if part.layer() == Layer::Source && !run.replaced.is_empty() => {
             if run.replaced.len() == run.sources_with_rows { Keep::Nothing } else { Keep::AllBut(&run.replaced) }
         }

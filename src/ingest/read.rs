@@ -1,13 +1,15 @@
 //! Parses sources into the rows that need no merging, and into reports.
 
+use std::any::Any;
 use std::io::Read;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, bail};
 
 use super::batches::batches;
 use super::change::{Change, Digest, Digesting};
-use super::ledger::{Reading, SourceRecord};
+use super::ledger::{Reading, RowCounts, SourceRecord};
 use super::plan::{Job, ReadSource, RunPlan, Visited};
 use super::sink::{Parsed, SourceSink};
 use super::survey::{Visit, stored_rows_stay, weight};
@@ -20,7 +22,7 @@ use crate::store::{Layer, StagedPart, Transaction, Worker};
 /// A skipped source is read this much further for its size and fingerprint, which otherwise stay unknown.
 const SKIPPED_BYTES_TO_HASH: u64 = 16 << 20;
 
-pub(super) struct Harvest {
+pub(super) struct ReadResults {
     /// How many of the commit's slots were used.
     pub(super) slots: usize,
     pub(super) inputs: Vec<Visited>,
@@ -32,27 +34,27 @@ pub(super) fn read(
     runs: &[RunPlan<'_>],
     transaction: &Transaction,
     job: &Job<'_>,
-) -> Result<Harvest> {
+) -> Result<ReadResults> {
     job.progress.total_bytes.store(visits.iter().map(|visit| visit.input.size).sum(), Relaxed);
     let tasks = batches(visits, |visit| weight(visit.input));
-    let done = job.crew_for(visits.iter().map(|visit| visit.input)).run(&tasks, |slot, task, worker| {
-        let mut reader = Reader { job, worker, writers: Writers::new(transaction, Layer::Source, slot, worker) };
+    let done = job.pool_for(visits.iter().map(|visit| visit.input)).run(&tasks, |slot, task, worker| {
+        let mut reader = TaskReader { job, worker, writers: Writers::new(transaction, Layer::Source, slot, worker) };
         let inputs = task.iter().map(|visit| reader.input(visit.clone(), &runs[visit.so_far.run]));
         Ok((inputs.collect::<Result<Vec<_>>>()?, reader.writers.finish()?))
     })?;
     let (inputs, parts): (Vec<_>, Vec<_>) = done.into_iter().unzip();
     let (inputs, parts) = (inputs.into_iter().flatten().collect(), parts.into_iter().flatten().collect());
-    Ok(Harvest { slots: tasks.len(), inputs, parts })
+    Ok(ReadResults { slots: tasks.len(), inputs, parts })
 }
 
 /// One task's reading.
-struct Reader<'a> {
+struct TaskReader<'a> {
     job: &'a Job<'a>,
     worker: &'a Worker<'a>,
     writers: Writers<'a>,
 }
 
-impl Reader<'_> {
+impl TaskReader<'_> {
     fn input(&mut self, mut visit: Visit<'_>, run: &RunPlan<'_>) -> Result<Visited> {
         let input = visit.input;
         let visited = input.visit(self.job.watch(), &mut |member| self.member(member, &mut visit, run))?;
@@ -78,7 +80,8 @@ impl Reader<'_> {
                 (ReadSource { name: name.to_owned(), record, year: None }, false)
             }
             Content::Bytes(bytes) => {
-                let reading = self.reading(stored);
+                let to_update = if self.job.options.replace { None } else { stored };
+                let reading = self.reading(to_update);
                 let dates = DateHints {
                     year: reading.year,
                     zone: reading.zone.as_ref().and_then(|zone| zone.parse().ok()),
@@ -89,10 +92,7 @@ impl Reader<'_> {
                 let context = parse::Context { name, writer: member.writer, node: member.node, dates, user_formats };
                 let (outcome, parsed, digest) = self.parse(bytes, &context, run)?;
                 // The survey has seen to this, unless the file has changed since.
-                match stored
-                    .filter(|_| !self.job.options.replace)
-                    .map(|old| digest.change_from(old, member.is_job_metadata))
-                {
+                match to_update.map(|old| digest.change_from(old, member.is_job_metadata)) {
                     Some(Change::Different) => return Err(run.refusal(name)),
                     Some(Change::Worse) => bail!("{} changed while it was read: try again", run.describe(name)),
                     None | Some(Change::None | Change::Acceptable) => {}
@@ -115,7 +115,7 @@ impl Reader<'_> {
     /// A source that is only brought up to date keeps the year and zone that it was given.
     fn reading(&self, stored: Option<&SourceRecord>) -> Reading {
         let mut reading = self.job.reading.clone();
-        if let Some(stored) = stored.filter(|_| !self.job.options.replace) {
+        if let Some(stored) = stored {
             reading.year = reading.year.or(stored.reading.year);
             reading.zone = reading.zone.or_else(|| stored.reading.zone.clone());
         }
@@ -130,12 +130,32 @@ impl Reader<'_> {
     ) -> Result<(Outcome, Parsed, Digest)> {
         let mut input = Digesting::new(bytes, run.ledger.sources.get(context.name), self.worker);
         let mut sink = SourceSink::new(&run.name, context.name, &mut self.writers);
-        let outcome = parse::read(&mut input, context, &mut sink);
+        let outcome = catch_unwind(AssertUnwindSafe(|| read_source(&mut input, context, &mut sink)));
         let parsed = sink.finish();
+        let outcome = outcome.unwrap_or_else(|panic| after_panic(&*panic, &parsed));
         let digest =
             input.finish(if outcome.status == SourceStatus::Skipped { SKIPPED_BYTES_TO_HASH } else { u64::MAX });
-        self.worker.go_on()?;
+        self.worker.check_stop()?;
         Ok((outcome, parsed, digest))
+    }
+}
+
+fn read_source(input: &mut dyn Read, context: &parse::Context<'_>, sink: &mut SourceSink<'_, '_>) -> Outcome {
+    let outcome = parse::read(input, context, sink);
+    #[cfg(test)]
+    assert_ne!(context.name, super::tests::SOURCE_THAT_PANICS, "an injected panic");
+    outcome
+}
+
+/// A fault in a parser costs the rest of one source, and no more.
+fn after_panic(panic: &(dyn Any + Send), parsed: &Parsed) -> Outcome {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    let cause = text.and_then(|text| text.lines().next()).unwrap_or("no cause is known");
+    let records = parsed.records;
+    Outcome {
+        status: if parsed.rows == RowCounts::default() { SourceStatus::Failed } else { SourceStatus::Partial },
+        note: Some(format!("a parser panicked after {records} records, which is a fault in logquet ({cause})")),
+        ..Outcome::default()
     }
 }
 

@@ -14,15 +14,15 @@ use super::finish::{Revision, finish};
 use super::ledger::{Ledger, RowCounts, RunRecord, SourceRecord};
 use crate::model::SourceStatus;
 use crate::schema::Table;
-use crate::store::{self, Crew, Layer, Salvage, Transaction};
+use crate::store::{self, Layer, Pool, Salvage, Transaction};
 
 const LOST_ROWS: &str = "some of its rows were lost with a damaged part of the store; ingest it again";
 
 /// Compares every part with the manifest. With `repair`, leaves a sound store, in which `sources` marks what was lost.
 pub(crate) fn verify(store: &Path, repair: bool, progress: &Progress) -> Result<Verdict> {
-    let crew = progress.crew(None);
+    let pool = progress.pool(None);
     if !repair {
-        let findings = store::check(store, crew, progress.patience())?;
+        let findings = store::check(store, pool, progress.lock_wait())?;
         return Ok(Verdict {
             runs: findings.runs,
             parts: findings.parts,
@@ -30,15 +30,15 @@ pub(crate) fn verify(store: &Path, repair: bool, progress: &Progress) -> Result<
             repairs: vec![],
         });
     }
-    let Salvage { mut transaction, findings, mut repairs, hurt, unmerged } =
-        Transaction::salvage(store, crew, progress.patience())?;
+    let Salvage { mut transaction, findings, mut repairs, affected, unmerged } =
+        Transaction::salvage(store, pool, progress.lock_wait())?;
     if !findings.problems.is_empty() {
-        let runs = revise(&hurt.iter().map(String::as_str).collect(), &unmerged, &transaction, crew, &mut repairs)?;
+        let runs = revise(&affected.iter().map(String::as_str).collect(), &unmerged, &transaction, pool, &mut repairs)?;
         let origins = &transaction.manifest().runs;
         let origin = |run: &Revision| origins[&run.name].origin.clone().or(run.ledger.run.origin.clone());
         let origins: Vec<_> = runs.iter().map(|run| (run.name.as_str(), origin(run))).collect();
         transaction.set_runs(origins);
-        let parts = finish(&runs, 0, &mut transaction, crew)?;
+        let parts = finish(&runs, 0, &mut transaction, pool)?;
         transaction.add(parts);
         transaction.commit()?;
     }
@@ -50,11 +50,11 @@ fn revise(
     runs: &BTreeSet<&str>,
     unmerged: &BTreeSet<String>,
     transaction: &Transaction,
-    crew: Crew<'_>,
+    pool: Pool<'_>,
     repairs: &mut Vec<String>,
 ) -> Result<Vec<Revision>> {
-    let mut ledgers = Ledger::load(runs, transaction, crew)?;
-    let mut counts = count_rows(runs, transaction, crew)?;
+    let mut ledgers = Ledger::load(runs, transaction, pool)?;
+    let mut counts = count_rows(runs, transaction, pool)?;
     let mut public = public_ledgers(runs, transaction)?;
     let revision = |&run: &&str| {
         let (public, counts) = (public.remove(run).unwrap_or_default(), counts.remove(run).unwrap_or_default());
@@ -108,13 +108,13 @@ fn mark_lost(mut record: SourceRecord) -> SourceRecord {
 fn count_rows(
     runs: &BTreeSet<&str>,
     transaction: &Transaction,
-    crew: Crew<'_>,
+    pool: Pool<'_>,
 ) -> Result<HashMap<String, HashMap<String, RowCounts>>> {
     let tables = [Table::Events, Table::Intervals, Table::Reports];
     let parts = tables.into_iter().flat_map(|table| transaction.parts_with(table, runs.iter().copied()));
     let parts: Vec<_> = parts.filter(|part| part.layer() == Layer::Source).collect();
     let mut counts = HashMap::<String, HashMap<String, RowCounts>>::new();
-    for (part, groups) in parts.iter().zip(crew.run(&parts, |_, part, _| transaction.stretches(part))?) {
+    for (part, groups) in parts.iter().zip(pool.run(&parts, |_, part, _| transaction.stretches(part))?) {
         for stretch in groups.into_iter().flatten() {
             let rows = counts.entry(stretch.run).or_default().entry(stretch.source.unwrap_or_default()).or_default();
             *match part.table {

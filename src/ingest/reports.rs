@@ -13,7 +13,8 @@ use crate::merge::Report;
 use crate::model::{Attrs, Event, Interval, MonitorHints, TestResult, TestSuite};
 use crate::schema::Table;
 use crate::store::manifest::Part;
-use crate::store::{Crew, PartWriter, Transaction};
+use crate::store::rows::ReportsRow;
+use crate::store::{PartWriter, Pool, Transaction};
 
 const BLOCK_BYTES: usize = 64 << 10;
 /// Both passes over a small run find its row groups still decoded.
@@ -49,7 +50,7 @@ impl Spool {
     pub(super) fn flush(&mut self, owner: Owner<'_>, writer: &mut PartWriter<'_>) {
         if !self.block.is_empty() {
             let block = simdutf8::basic::from_utf8(&self.block).expect("JSON is UTF-8");
-            writer.write(|row| _ = row.text(owner.run).text(owner.source).text(block));
+            writer.write(&ReportsRow { run: owner.run, source: Some(owner.source), payload: block });
             self.block.clear();
             self.rows += 1;
         }
@@ -76,9 +77,9 @@ pub(super) struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    pub(super) fn build(runs: &BTreeSet<&str>, transaction: &'a Transaction, crew: Crew<'_>) -> Result<Index<'a>> {
+    pub(super) fn build(runs: &BTreeSet<&str>, transaction: &'a Transaction, pool: Pool<'_>) -> Result<Index<'a>> {
         let parts = transaction.parts_with(Table::Reports, runs.iter().copied());
-        let stretches = crew.run(&parts, |_, part, _| transaction.stretches(part))?;
+        let stretches = pool.run(&parts, |_, part, _| transaction.stretches(part))?;
         let mut index = Index { transaction, parts, runs: HashMap::new() };
         for (part, groups) in stretches.into_iter().enumerate() {
             for (number, stretches) in groups.into_iter().enumerate() {

@@ -57,8 +57,8 @@ impl Candidate<'_, '_> {
 /// The inputs that have nothing new, and those that need reading.
 pub(super) fn survey<'a>(runs: &[RunPlan<'a>], job: &Job<'_>) -> Result<(Vec<Visited>, Vec<Visit<'a>>)> {
     let candidates: Vec<_> = runs.iter().enumerate().flat_map(|(index, run)| candidates(index, run, job)).collect();
-    let crew = job.crew_for(candidates.iter().map(|candidate| candidate.input));
-    let surveyed = crew.run(&batches(&candidates, |candidate| weight(candidate.input)), |_, batch, worker| {
+    let pool = job.pool_for(candidates.iter().map(|candidate| candidate.input));
+    let surveyed = pool.run(&batches(&candidates, |candidate| weight(candidate.input)), |_, batch, worker| {
         batch
             .iter()
             .map(|candidate| survey_input(candidate, &runs[candidate.run], job, worker))
@@ -150,11 +150,10 @@ impl Visit<'_> {
             Content::Bytes(_) if is_vouched && !is_outdated => None,
             Content::Bytes(bytes) if stored.facts.fingerprint.is_some() || stored.has_rows() => {
                 let digest = Digesting::new(bytes, Some(stored), worker).finish(u64::MAX);
-                worker.go_on()?;
+                worker.check_stop()?;
                 match digest.change_from(stored, member.is_job_metadata) {
-                    Change::None if !is_outdated => {
-                        stored.facts.note.clone().filter(|_| stored.facts.status.is_damaged())
-                    }
+                    Change::None if !is_outdated && stored.facts.status.is_damaged() => stored.facts.note.clone(),
+                    Change::None if !is_outdated => None,
                     Change::None | Change::Acceptable => return Ok(false),
                     Change::Worse => digest.failure.map(|failure| stored_rows_stay(&failure)),
                     Change::Different => return Err(run.refusal(member.name)),

@@ -1,12 +1,11 @@
-//! Records into rows, column by column as `schemas/` orders them.
+//! Records into rows. This is the one place where a column of `schemas/` gets its value.
 
 use anyhow::Result;
 
-use crate::model::{
-    Attrs, Event, Interval, Level, Position, RunFacts, SourceFacts, Subject, TestResult, TestSuite, YearSource,
-};
+use crate::model::{Attrs, Event, Interval, Level, RunFacts, SourceFacts, TestResult, TestSuite, YearSource};
 use crate::schema::Table;
-use crate::store::{Layer, PartWriter, Row, StagedPart, Transaction, Worker};
+use crate::store::rows::{EventsRow, IntervalsRow, RunsRow, SourcesRow, TableRow, TestResultsRow, TestSuitesRow};
+use crate::store::{Layer, PartWriter, StagedPart, Transaction, Worker};
 
 /// The run and the source that rows belong to.
 #[derive(Clone, Copy)]
@@ -32,75 +31,126 @@ impl<'a> Writers<'a> {
         Ok(parts.into_iter().flatten().collect())
     }
 
+    #[inline(always)]
+    fn write<R: TableRow>(&mut self, row: &R) {
+        self.of(R::TABLE).write(row);
+    }
+
     pub(super) fn event(&mut self, owner: Owner<'_>, event: &Event<'_>, attrs: &Attrs) {
-        self.of(Table::Events).write(|row| {
-            place(row, owner, event.position);
-            row.integer(event.ts).boolean(event.ts_inferred).text(event.level.map(Level::as_str)).text(&*event.format);
-            subject(row, &event.writer);
-            row.text(event.caller.as_deref()).integer(event.pid);
-            subject(row, &event.subject);
-            row.text(event.node.as_deref()).text(event.locator.as_deref()).text(event.reason.as_deref());
-            row.double(event.duration_s).text(event.message.as_deref()).map(attrs.iter());
+        self.write(&EventsRow {
+            run: owner.run,
+            source: owner.source,
+            line: event.position.line as i64,
+            byte_offset: event.position.byte_offset as i64,
+            ts: event.ts,
+            ts_inferred: event.ts_inferred,
+            level: event.level.map(Level::as_str),
+            format: &event.format,
+            source_namespace: event.writer.namespace.as_deref(),
+            source_pod: event.writer.pod.as_deref(),
+            component: event.writer.container.as_deref(),
+            caller: event.caller.as_deref(),
+            pid: event.pid,
+            namespace: event.subject.namespace.as_deref(),
+            pod: event.subject.pod.as_deref(),
+            container: event.subject.container.as_deref(),
+            node: event.node.as_deref(),
+            locator: event.locator.as_deref(),
+            reason: event.reason.as_deref(),
+            duration_s: event.duration_s,
+            message: event.message.as_deref(),
+            attrs,
         });
     }
 
     pub(super) fn interval(&mut self, owner: Owner<'_>, interval: &Interval) {
-        self.of(Table::Intervals).write(|row| {
-            place(row, owner, interval.position);
-            row.text(interval.kind.as_str()).text(interval.name.as_deref());
-            row.integer(interval.start_ts).integer(interval.end_ts).boolean(interval.ts_inferred);
-            row.double(interval.duration_s).text(interval.level.map(Level::as_str));
-            subject(row, &interval.subject);
-            row.text(interval.node.as_deref()).text(interval.locator.as_deref()).text(interval.reason.as_deref());
-            row.text(interval.message.as_deref()).map(interval.attrs.iter());
+        self.write(&IntervalsRow {
+            run: owner.run,
+            source: owner.source,
+            line: interval.position.line as i64,
+            byte_offset: interval.position.byte_offset as i64,
+            kind: interval.kind.as_str(),
+            name: interval.name.as_deref(),
+            start_ts: interval.start_ts,
+            end_ts: interval.end_ts,
+            ts_inferred: interval.ts_inferred,
+            duration_s: interval.duration_s,
+            level: interval.level.map(Level::as_str),
+            namespace: interval.subject.namespace.as_deref(),
+            pod: interval.subject.pod.as_deref(),
+            container: interval.subject.container.as_deref(),
+            node: interval.node.as_deref(),
+            locator: interval.locator.as_deref(),
+            reason: interval.reason.as_deref(),
+            message: interval.message.as_deref(),
+            attrs: &interval.attrs,
         });
     }
 
     pub(super) fn test(&mut self, owner: Owner<'_>, test: &TestResult) {
-        self.of(Table::TestResults).write(|row| {
-            row.text(owner.run).text(owner.source).integer(test.position.line as i64).text(test.framework.as_str());
-            row.text(&*test.suite).text(&*test.classname).text(&*test.name);
-            row.text(test.status.as_str()).integer(i64::from(test.attempt));
-            row.integer(test.start_ts).integer(test.end_ts).boolean(test.ts_inferred).double(test.duration_s);
-            row.text(test.failure_message.as_deref()).text(test.failure_location.as_deref());
-            row.text(test.output.as_deref()).map(test.attrs.iter());
+        self.write(&TestResultsRow {
+            run: owner.run,
+            source: owner.source,
+            line: test.position.line as i64,
+            framework: test.framework.as_str(),
+            suite: &test.suite,
+            classname: &test.classname,
+            name: &test.name,
+            status: test.status.as_str(),
+            attempt: i64::from(test.attempt),
+            start_ts: test.start_ts,
+            end_ts: test.end_ts,
+            ts_inferred: test.ts_inferred,
+            duration_s: test.duration_s,
+            failure_message: test.failure_message.as_deref(),
+            failure_location: test.failure_location.as_deref(),
+            output: test.output.as_deref(),
+            attrs: &test.attrs,
         });
     }
 
     pub(super) fn suite(&mut self, owner: Owner<'_>, suite: &TestSuite) {
-        self.of(Table::TestSuites).write(|row| {
-            row.text(owner.run).text(owner.source).text(suite.framework.as_str()).text(&*suite.name);
-            row.text(suite.status.as_str()).double(suite.duration_s);
-            row.text(suite.failure_message.as_deref()).map(suite.attrs.iter());
+        self.write(&TestSuitesRow {
+            run: owner.run,
+            source: owner.source,
+            framework: suite.framework.as_str(),
+            name: &suite.name,
+            status: suite.status.as_str(),
+            duration_s: suite.duration_s,
+            failure_message: suite.failure_message.as_deref(),
+            attrs: &suite.attrs,
         });
     }
 
     pub(super) fn run(&mut self, name: &str, run: &RunFacts) {
-        self.of(Table::Runs).write(|row| {
-            row.text(name).text(run.job.as_deref()).text(run.build_id.as_deref()).text(run.job_type.as_deref());
-            row.text(run.result.as_deref()).integer(run.start_ts).integer(run.end_ts);
-            row.text(run.repo.as_deref()).integer(run.pr).text(run.payload.as_deref()).text(run.url.as_deref());
-            row.map(run.attrs.iter());
+        self.write(&RunsRow {
+            run: name,
+            job: run.job.as_deref(),
+            build_id: run.build_id.as_deref(),
+            job_type: run.job_type.as_deref(),
+            result: run.result.as_deref(),
+            start_ts: run.start_ts,
+            end_ts: run.end_ts,
+            repo: run.repo.as_deref(),
+            pr: run.pr,
+            payload: run.payload.as_deref(),
+            url: run.url.as_deref(),
+            attrs: &run.attrs,
         });
     }
 
     pub(super) fn source(&mut self, owner: Owner<'_>, source: &SourceFacts) {
-        self.of(Table::Sources).write(|row| {
-            row.text(owner.run).text(owner.source).text(source.status.as_str()).text(source.note.as_deref());
-            row.integer(source.bytes.map(|bytes| bytes as i64));
-            row.integer(source.records as i64).integer(source.unrecognized as i64);
-            row.text(source.year_source.map(YearSource::as_str)).text(source.fingerprint.as_deref());
-            row.integer(i64::from(source.parser_version));
+        self.write(&SourcesRow {
+            run: owner.run,
+            source: owner.source,
+            status: source.status.as_str(),
+            note: source.note.as_deref(),
+            bytes: source.bytes.map(|bytes| bytes as i64),
+            records: source.records as i64,
+            unrecognized: source.unrecognized as i64,
+            year_source: source.year_source.map(YearSource::as_str),
+            fingerprint: source.fingerprint.as_deref(),
+            parser_version: i64::from(source.parser_version),
         });
     }
-}
-
-#[inline(always)]
-fn place(row: &mut Row<'_>, owner: Owner<'_>, position: Position) {
-    row.text(owner.run).text(owner.source).integer(position.line as i64).integer(position.byte_offset as i64);
-}
-
-#[inline(always)]
-fn subject(row: &mut Row<'_>, subject: &Subject<'_>) {
-    row.text(subject.namespace.as_deref()).text(subject.pod.as_deref()).text(subject.container.as_deref());
 }

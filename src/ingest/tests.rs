@@ -15,6 +15,8 @@ use crate::store::{PartReader, Snapshot};
 
 const OUTAGE: &str = "Mar 09 10:20:00.000 - 12s   E disruption/kube-api connection/new stopped responding\n";
 
+pub(super) const SOURCE_THAT_PANICS: &str = "panics.log";
+
 struct Bench {
     folder: TempDir,
     store: PathBuf,
@@ -146,6 +148,20 @@ fn parts_and_folders_are_synced_before_the_manifest_moves() {
 }
 
 #[test]
+fn a_panic_in_a_parser_marks_its_source_and_the_others_are_stored() {
+    let bench = Bench::new();
+    for source in ["before.log", SOURCE_THAT_PANICS, "trailing.log"] {
+        bench.write(&format!("a/{source}"), klog(2, "tick"));
+    }
+    let warnings = bench.ingest("a").unwrap().warnings;
+    assert!(matches!(&warnings[..], [only] if only.starts_with("panics.log in a: a parser panicked")), "{warnings:?}");
+    let rows = bench.rows();
+    let count = |start: &str| rows.iter().filter(|row| row.starts_with(start)).count();
+    assert_eq!((count("events|a|before.log"), count("events|a|trailing.log")), (2, 2));
+    assert_eq!((count("sources|a|panics.log|partial|a parser panicked"), count("sources|a|trailing.log|ok")), (1, 1));
+}
+
+#[test]
 fn a_reader_keeps_its_rows_while_they_are_removed() {
     let bench = Bench::new();
     bench.write("a/x.log", klog(3, "tick"));
@@ -167,7 +183,7 @@ fn a_writer_that_waits_says_so_and_can_be_stopped() {
     bench.write("a/x.log", klog(3, "tick"));
     for is_stopped in [true, false] {
         progress.cancelled.store(false, Relaxed);
-        let turn = Transaction::begin(&bench.store, Durability::Synced, rival.patience()).unwrap();
+        let turn = Transaction::begin(&bench.store, Durability::Synced, rival.lock_wait()).unwrap();
         let result = std::thread::scope(|scope| {
             let waiter = scope.spawn(|| bench.ingest_with("a", 1, &progress));
             while !progress.waiting.load(Relaxed) && !waiter.is_finished() {

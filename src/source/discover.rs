@@ -7,14 +7,14 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail, ensure};
 
-use super::listing::in_parallel;
-use super::root::{Kind, Root};
+use super::listing;
+use super::root::{Root, RootKind};
 use super::tree::{Selected, Tree};
 use super::visit::{Input, Scope, Share};
 use super::{Found, Origin, Run, Selection, names};
-use crate::cloud;
 use crate::model::RunFacts;
 use crate::text::prow::JobUrl;
+use crate::{cloud, parallel};
 
 struct Surveyed {
     root: Root,
@@ -28,7 +28,7 @@ pub(crate) fn discover(paths: &[PathBuf], selection: &Selection, cancelled: &Ato
     let mut seen = BTreeSet::new();
     let paths: Vec<&PathBuf> = paths.iter().filter(|path| seen.insert(*path)).collect();
     let is_remote = paths.iter().any(|path| cloud::is_url(path));
-    let surveys = in_parallel(paths, is_remote, |path| {
+    let surveys = parallel::map(listing::threads(is_remote), paths, |path| {
         let (mut root, mut found) = (Root::open(path, store.as_deref(), cancelled)?, Found::default());
         let (tree, blobs) = Tree::survey(&mut root, selection, cancelled, &mut found)?;
         Ok((Surveyed { root, tree: Arc::new(tree), blobs }, found))
@@ -39,7 +39,7 @@ pub(crate) fn discover(paths: &[PathBuf], selection: &Selection, cancelled: &Ato
     let mut roots = Vec::new();
     for (surveyed, Found { excluded, warnings, memos, .. }) in surveys {
         let Root { given, place, kind, .. } = &surveyed.root;
-        if *kind != Kind::Stream && !places.insert(place.clone()) {
+        if *kind != RootKind::Stream && !places.insert(place.clone()) {
             let has_query = place.starts_with("http");
             ensure!(!has_query, "{given} is given twice, with different queries; download them under different names");
             continue;
@@ -64,9 +64,9 @@ fn one_run(name: &str, roots: Vec<Surveyed>) -> Result<Option<Run>> {
     ensure!(!name.trim().is_empty(), "--run-name needs a name that is not blank");
     let is_alone = roots.len() == 1;
     let folders = roots.iter().filter_map(|Surveyed { root, tree, .. }| match root.kind {
-        Kind::File if !is_alone => Some(names::split(&root.place).0),
-        Kind::File | Kind::Folder => Some(tree.base.as_str()),
-        Kind::Stream => None,
+        RootKind::File if !is_alone => Some(names::split(&root.place).0),
+        RootKind::File | RootKind::Folder => Some(tree.base.as_str()),
+        RootKind::Stream => None,
     });
     let parent = folders.reduce(common_folder).unwrap_or_default().to_owned();
     let jobs: Vec<RunFacts> = (roots.iter())
@@ -80,7 +80,7 @@ fn one_run(name: &str, roots: Vec<Surveyed>) -> Result<Option<Run>> {
         for (blob, _) in blobs {
             let input = Input::whole(blob, &scope);
             if let Some(twin) = inputs.insert(input.name.clone(), input) {
-                ensure!(root.kind != Kind::Stream, "two of the paths are both called {}", twin.name);
+                ensure!(root.kind != RootKind::Stream, "two of the paths are both called {}", twin.name);
             }
         }
     }
@@ -152,8 +152,8 @@ fn candidate(root: &Root, tree: &Tree, job: Option<&str>, inputs: Vec<Input>) ->
     };
     let origin = match root.kind {
         _ if is_stated => Origin::Job { place: place.clone() },
-        Kind::Stream => Origin::Stream,
-        Kind::File | Kind::Folder => Origin::Place(place.clone()),
+        RootKind::Stream => Origin::Stream,
+        RootKind::File | RootKind::Folder => Origin::Place(place.clone()),
     };
     Candidate { run: Run { name, origin, facts, inputs }, given, place }
 }

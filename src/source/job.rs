@@ -166,7 +166,7 @@ fn started(started: &Value) -> RunFacts {
     RunFacts {
         start_ts: instant(&started["timestamp"]),
         repo: tested.map(|(repo, _)| (*repo).clone()),
-        pr: pull.filter(|_| !is_batch).and_then(|number| number.parse().ok()),
+        pr: if is_batch { None } else { pull.and_then(|number| number.parse().ok()) },
         ..RunFacts::default()
     }
 }

@@ -1,6 +1,5 @@
 //! A first look into files, for the metadata that says which runs there are.
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
@@ -11,6 +10,7 @@ use super::job::Marker;
 use super::unpack::{File, Visitor};
 use super::{Content, names};
 use crate::model::RunFacts;
+use crate::parallel;
 
 const CONCURRENT_DOWNLOADS: usize = 16;
 
@@ -76,34 +76,7 @@ impl Visitor for Listing {
     }
 }
 
-/// Applies `work` to the items on several threads, more of them if it waits for a network. Keeps their order.
-pub(super) fn in_parallel<T: Send, U: Send>(
-    items: Vec<T>,
-    is_remote: bool,
-    work: impl Fn(T) -> Result<U> + Sync,
-) -> Result<Vec<U>> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = items.len().min(if is_remote { CONCURRENT_DOWNLOADS } else { cores });
-    if threads <= 1 {
-        return items.into_iter().map(work).collect();
-    }
-    let queue = Mutex::new(items.into_iter().enumerate());
-    let next = || queue.lock().ok()?.next();
-    let (sender, results) = std::sync::mpsc::channel();
-    std::thread::scope(|scope| {
-        for _ in 0..threads {
-            scope.spawn(|| {
-                while let Some((index, item)) = next() {
-                    let result = work(item);
-                    if result.is_err() {
-                        while next().is_some() {}
-                    }
-                    let _ = sender.send((index, result));
-                }
-            });
-        }
-    });
-    let mut results: Vec<_> = results.try_iter().collect();
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+/// How many threads look into files: more, if they wait for a network.
+pub(super) fn threads(is_remote: bool) -> usize {
+    if is_remote { CONCURRENT_DOWNLOADS } else { parallel::cores() }
 }

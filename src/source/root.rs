@@ -17,7 +17,7 @@ pub(super) struct Root {
     pub(super) given: String,
     /// Its one true spelling. A stream has only a name here.
     pub(super) place: String,
-    pub(super) kind: Kind,
+    pub(super) kind: RootKind,
     /// The date of a job or dump that the path is a part of.
     pub(super) date: Option<Micros>,
     /// Sorted by path. Anything but a folder has one, whose path is empty.
@@ -25,7 +25,7 @@ pub(super) struct Root {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum RootKind {
     Folder,
     File,
     Stream,
@@ -44,7 +44,7 @@ impl Root {
 
     fn stream(given: String, stream: impl io::Read, cancelled: &AtomicBool) -> Result<Root> {
         let blobs = vec![Blob::spool(String::new(), stream, cancelled)?];
-        Ok(Root { place: names::split(&given).1.to_owned(), given, kind: Kind::Stream, date: None, blobs })
+        Ok(Root { place: names::split(&given).1.to_owned(), given, kind: RootKind::Stream, date: None, blobs })
     }
 
     fn local(path: &Path, store: Option<&Path>, cancelled: &AtomicBool) -> Result<Root> {
@@ -62,9 +62,9 @@ impl Root {
             ensure!(!folder::is_store(&place), "it is a store, not a folder of logs; read it with --store {given}");
             ensure!(store != Some(&place), "it is the store as well; give --store a folder of its own");
             fs::read_dir(&place)?;
-            (Kind::Folder, folder::files(&place, store, cancelled)?)
+            (RootKind::Folder, folder::files(&place, store, cancelled)?)
         } else {
-            (Kind::File, vec![Blob::file(String::new(), place.clone(), &metadata)])
+            (RootKind::File, vec![Blob::file(String::new(), place.clone(), &metadata)])
         };
         let date = place.ancestors().skip(1).find_map(job::date_of_folder);
         Ok(Root { given, place: names::tidy(&place), kind, date, blobs })
@@ -72,7 +72,8 @@ impl Root {
 
     fn remote(url: &str, cancelled: &AtomicBool) -> Result<Root> {
         let (place, objects) = cloud::list(url, cancelled)?;
-        let kind = if matches!(&objects[..], [(path, _)] if path.is_empty()) { Kind::File } else { Kind::Folder };
+        let kind =
+            if matches!(&objects[..], [(path, _)] if path.is_empty()) { RootKind::File } else { RootKind::Folder };
         let mut blobs = Vec::with_capacity(objects.len());
         for (path, object) in objects {
             let needs_measuring = object.size().is_none();

@@ -9,11 +9,12 @@ use anyhow::Result;
 use super::blob::Blob;
 use super::filter::Filter;
 use super::job::{self, Marker};
-use super::listing::{Listing, Stretch, in_parallel};
+use super::listing::{self, Listing, Stretch};
 use super::memo::{self, Memo};
-use super::root::{Kind, Root};
+use super::root::{Root, RootKind};
 use super::{Found, Selection, names};
 use crate::model::{Micros, RunFacts};
+use crate::parallel;
 
 /// So many archives in a bucket are kept in temporary files between their listing and their reading. Any more are
 /// fetched twice, rather than fill the disk.
@@ -50,7 +51,7 @@ impl Tree {
         let mut blobs = std::mem::take(&mut root.blobs);
         let (mut listings, memos) = tree.list(&mut blobs, selection.memo_folder.as_deref(), cancelled)?;
         found.memos.extend(memos.into_iter().flatten());
-        if root.kind != Kind::Folder && !listings.values().any(Listing::is_archive) {
+        if root.kind != RootKind::Folder && !listings.values().any(Listing::is_archive) {
             let (folder, name) = names::split(&root.place);
             (tree.base, blobs[0].path) = (folder.into(), name.into());
         }
@@ -94,9 +95,9 @@ impl Tree {
         let wanted: Vec<_> = blobs.iter_mut().enumerate().filter(|(_, blob)| needs_listing(blob)).collect();
         let is_remote = wanted.iter().any(|(_, blob)| blob.is_remote());
         let keeps = wanted.iter().filter(|(_, blob)| Marker::of(&blob.path).is_none()).count() <= MAX_KEPT_DOWNLOADS;
-        let listed = in_parallel(wanted, is_remote, |(index, blob)| {
+        let listed = parallel::map(listing::threads(is_remote), wanted, |(index, blob)| {
             let place = names::join(&self.base, &blob.path);
-            let memo_key = memo_folder.zip(blob.signature).filter(|_| Marker::of(&blob.path).is_none());
+            let memo_key = if Marker::of(&blob.path).is_none() { memo_folder.zip(blob.signature) } else { None };
             if let Some(listing) = memo_key.and_then(|(folder, signature)| memo::recall(folder, &place, signature)) {
                 return Ok(((index, listing), None));
             }
@@ -105,8 +106,11 @@ impl Tree {
                 blob.download(cancelled)?;
             }
             let listing = Listing::of(blob, cancelled)?;
-            let memo_key = memo_key.filter(|_| (was_remote || listing.is_archive()) && !listing.is_damaged);
-            let memo = memo_key.and_then(|(folder, signature)| Memo::new(folder, &place, signature, &listing));
+            let is_worth_a_memo = (was_remote || listing.is_archive()) && !listing.is_damaged;
+            let memo = match memo_key {
+                Some((folder, signature)) if is_worth_a_memo => Memo::new(folder, &place, signature, &listing),
+                _ => None,
+            };
             Ok(((index, listing), memo))
         })?;
         Ok(listed.into_iter().unzip())
@@ -120,8 +124,8 @@ impl Tree {
         }
         for (folder, markers) in folders {
             let of = |wanted: Marker| {
-                let facts =
-                    markers.iter().rev().find_map(|(marker, facts)| facts.as_ref().ok().filter(|_| *marker == wanted));
+                let mut of_kind = markers.iter().rev().filter(|(marker, _)| *marker == wanted);
+                let facts = of_kind.find_map(|(_, facts)| facts.as_ref().ok());
                 facts.cloned().unwrap_or_default()
             };
             let mut date = of(Marker::Timestamp).start_ts;

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::crew::Crew;
 use super::journal;
 use super::layout::Layout;
-use super::lock::{Patience, WriterLock};
+use super::lock::{LockWait, WriterLock};
 use super::manifest::{Manifest, Part};
 use super::part_writer::Hashing;
+use super::pool::Pool;
 use super::snapshot::Snapshot;
 use super::transaction::{Durability, local_layout};
 
@@ -28,19 +28,19 @@ pub(crate) struct Findings {
 }
 
 /// Reads every byte of a store, between two writers' turns.
-pub(crate) fn check(root: &Path, crew: Crew<'_>, patience: Patience<'_>) -> Result<Findings> {
+pub(crate) fn check(root: &Path, pool: Pool<'_>, wait: LockWait<'_>) -> Result<Findings> {
     let layout = local_layout(root)?;
-    let lock = WriterLock::acquire_if_writable(&layout, patience)?;
+    let lock = WriterLock::acquire_if_writable(&layout, wait)?;
     if let Some(lock) = &lock {
         journal::recover(&layout, lock, layout.read_manifest()?.as_ref(), Durability::Synced)?;
     }
     let snapshot = Snapshot::take(root)?.ok_or_else(|| layout.absent())?;
-    examine(&layout, &snapshot.manifest, crew)
+    examine(&layout, &snapshot.manifest, pool)
 }
 
-pub(super) fn examine(layout: &Layout, manifest: &Manifest, crew: Crew<'_>) -> Result<Findings> {
+pub(super) fn examine(layout: &Layout, manifest: &Manifest, pool: Pool<'_>) -> Result<Findings> {
     let mut findings = Findings { runs: manifest.runs.len(), parts: manifest.parts.len(), ..Findings::default() };
-    let faults = crew.run(&manifest.parts, |_, part, _| fault(&layout.part(part), part))?;
+    let faults = pool.run(&manifest.parts, |_, part, _| fault(&layout.part(part), part))?;
     for (part, fault) in manifest.parts.iter().zip(faults).filter_map(|(part, fault)| Some((part, fault?))) {
         findings.problems.push(format!("the part {} {fault}", layout.part(part).display()));
         findings.damaged.push(part.clone());

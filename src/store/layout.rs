@@ -176,7 +176,7 @@ impl Layout {
     }
 
     /// For a folder without a manifest: refuses one that has files, unless a writer has begun to make it a store.
-    pub(super) fn refuse_strangers(&self) -> Result<()> {
+    pub(super) fn refuse_foreign_files(&self) -> Result<()> {
         let is_foreign = |name: &String| match name.as_str() {
             "private" => entries(&self.private()).is_ok_and(|inside| !inside.is_empty()),
             name => !HARMLESS_ENTRIES.contains(&name),

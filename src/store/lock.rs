@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::crew::Interrupted;
 use super::layout::Layout;
+use crate::interrupt::Interrupted;
 
 const RETRY_AFTER: Duration = Duration::from_millis(10);
 
 /// How a writer that waits for its turn says so, and is told to give up.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience<'a> {
+pub(crate) struct LockWait<'a> {
     pub(crate) waiting: &'a AtomicBool,
     pub(crate) cancelled: &'a AtomicBool,
 }
@@ -27,7 +27,7 @@ pub(super) struct WriterLock {
 
 impl WriterLock {
     /// Makes the store's folder if need be, and waits for the writer before.
-    pub(super) fn acquire(layout: &Layout, patience: Patience<'_>) -> Result<WriterLock> {
+    pub(super) fn acquire(layout: &Layout, wait: LockWait<'_>) -> Result<WriterLock> {
         let path = layout.writer_lock();
         let cannot = || format!("cannot write to the store {}", layout.root.display());
         loop {
@@ -37,7 +37,7 @@ impl WriterLock {
                 Err(error) if error.kind() == ErrorKind::NotFound && !layout.private().exists() => continue,
                 opened => opened.with_context(cannot)?,
             };
-            wait_for(&file, patience)?;
+            wait_for(&file, wait)?;
             if is_at(&file, &path) {
                 open(&layout.readers_lock(), true).with_context(cannot)?;
                 return Ok(WriterLock { _file: file });
@@ -46,9 +46,9 @@ impl WriterLock {
     }
 
     /// Waits for the writer before; `None` where nobody may write, as on a read-only disk.
-    pub(super) fn acquire_if_writable(layout: &Layout, patience: Patience<'_>) -> Result<Option<WriterLock>> {
+    pub(super) fn acquire_if_writable(layout: &Layout, wait: LockWait<'_>) -> Result<Option<WriterLock>> {
         let Ok(file) = open(&layout.writer_lock(), false) else { return Ok(None) };
-        wait_for(&file, patience)?;
+        wait_for(&file, wait)?;
         Ok(Some(WriterLock { _file: file }))
     }
 
@@ -75,16 +75,16 @@ fn open(path: &Path, create: bool) -> io::Result<File> {
     File::options().read(true).write(true).create(create).truncate(false).open(path)
 }
 
-fn wait_for(file: &File, patience: Patience<'_>) -> Result<()> {
+fn wait_for(file: &File, wait: LockWait<'_>) -> Result<()> {
     let locked = loop {
         match file.try_lock() {
-            Err(TryLockError::WouldBlock) if !patience.cancelled.load(Relaxed) => patience.waiting.store(true, Relaxed),
+            Err(TryLockError::WouldBlock) if !wait.cancelled.load(Relaxed) => wait.waiting.store(true, Relaxed),
             locked => break locked,
         }
         std::thread::sleep(RETRY_AFTER);
     };
-    patience.waiting.store(false, Relaxed);
-    ensure!(!patience.cancelled.load(Relaxed), Interrupted);
+    wait.waiting.store(false, Relaxed);
+    ensure!(!wait.cancelled.load(Relaxed), Interrupted);
     locked.context("cannot lock the store")
 }
 

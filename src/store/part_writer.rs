@@ -15,16 +15,17 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use twox_hash::XxHash3_64;
 
-use super::crew::{Encoded, Worker};
 use super::layout::{Layer, PartName};
 use super::manifest::{FORMAT_VERSION, Part};
 use super::parquet::{EncodedGroup, Row, Rows, VERSION_KEY, parquet_schema};
+use super::pool::{Encoded, Worker};
+use super::rows::TableRow;
 use super::transaction::Durability;
 use crate::schema::Table;
 
 /// Bounds what must be rewritten when one source changes.
 const MAX_PART_BYTES: usize = 128 << 20;
-/// Bounds memory when helpers fall behind.
+/// Bounds memory when the encoding threads fall behind.
 const MAX_PENDING_GROUPS: usize = 3;
 
 /// A finished part that no commit has made live yet.
@@ -73,9 +74,15 @@ impl<'a> PartWriter<'a> {
         PartWriter { destination, worker, rows, pending: VecDeque::new(), open: None, finished: vec![] }
     }
 
-    /// Adds a row. `fill` must give each column its value, in the table's order. A failure stops the whole crew.
+    /// Adds a row of this writer's table. A failure stops the whole pool.
     #[inline(always)]
-    pub(crate) fn write(&mut self, fill: impl FnOnce(&mut Row<'_>)) {
+    pub(crate) fn write<R: TableRow>(&mut self, values: &R) {
+        debug_assert_eq!(R::TABLE, self.destination.table);
+        self.push(|row| values.fill(row));
+    }
+
+    #[inline(always)]
+    fn push(&mut self, fill: impl FnOnce(&mut Row<'_>)) {
         self.rows.push(fill);
         if self.rows.is_full()
             && let Err(error) = self.end_group()
@@ -85,13 +92,13 @@ impl<'a> PartWriter<'a> {
     }
 
     pub(super) fn copy(&mut self, batch: &RecordBatch, rows: impl Iterator<Item = usize>) -> Result<()> {
-        rows.for_each(|index| self.write(|row| row.copy(batch, index)));
-        self.worker.go_on()
+        rows.for_each(|index| self.push(|row| row.copy(batch, index)));
+        self.worker.check_stop()
     }
 
     /// No rows make no part.
     pub(crate) fn finish(mut self) -> Result<Vec<StagedPart>> {
-        self.worker.go_on()?;
+        self.worker.check_stop()?;
         if !self.rows.is_empty() {
             self.end_group()?;
         }
@@ -103,7 +110,7 @@ impl<'a> PartWriter<'a> {
 
     fn end_group(&mut self) -> Result<()> {
         let full = std::mem::replace(&mut self.rows, Rows::new(self.destination.table));
-        self.worker.go_on()?;
+        self.worker.check_stop()?;
         self.pending.push_back(self.worker.encode(full));
         self.append_encoded(MAX_PENDING_GROUPS)?;
         self.rows = self.worker.buffer(self.destination.table);
@@ -115,7 +122,7 @@ impl<'a> PartWriter<'a> {
         while let Some(next) = self.pending.front()
             && (self.pending.len() > may_stay || !next.is_empty())
         {
-            let (group, emptied) = next.recv().context("an encoding thread died")?;
+            let Encoded { group, emptied } = next.recv().context("an encoding thread died")?;
             self.pending.pop_front();
             self.worker.keep(emptied);
             self.append(group?)?;

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 
-use super::crew::{Crew, Worker};
 use super::layout::Layer;
 use super::manifest::Part;
 use super::parquet::Stretch;
 use super::part_writer::{PartWriter, Place, StagedPart};
+use super::pool::{Pool, Worker};
 use super::transaction::Transaction;
 use crate::schema::Table;
 
@@ -36,14 +36,14 @@ impl Keep<'_> {
 
 impl Transaction {
     /// Drops rows, as `keep` says for each part and run. A part that loses all its runs is not read, and may be damaged.
-    pub(crate) fn retain<'a>(&mut self, crew: Crew<'_>, keep: impl Fn(&Part, &str) -> Keep<'a> + Sync) -> Result<()> {
+    pub(crate) fn retain<'a>(&mut self, pool: Pool<'_>, keep: impl Fn(&Part, &str) -> Keep<'a> + Sync) -> Result<()> {
         let names: HashMap<_, _> = self.manifest.runs.iter().map(|(name, entry)| (entry.id, name.as_str())).collect();
         let verdicts = |part: &Part| -> Vec<_> {
             part.runs.iter().filter_map(|id| names.get(id)).map(|run| keep(part, run)).collect()
         };
         let is_touched = |part: &&Part| verdicts(part).iter().any(|verdict| !matches!(verdict, Keep::All));
         let touched: Vec<&Part> = self.manifest.parts.iter().filter(is_touched).collect();
-        let outcomes = crew.run(&touched, |_, &part, worker| {
+        let outcomes = pool.run(&touched, |_, &part, worker| {
             let successors = if verdicts(part).iter().all(|verdict| matches!(verdict, Keep::Nothing)) {
                 Some(Vec::new())
             } else {
@@ -76,7 +76,7 @@ impl Transaction {
     }
 
     /// Joins the small parts that earlier commits left, so that many small ingests make few files.
-    pub(crate) fn compact(&mut self, crew: Crew<'_>) -> Result<()> {
+    pub(crate) fn compact(&mut self, pool: Pool<'_>) -> Result<()> {
         let is_small =
             |part: &Part| part.bytes < SMALL_PART_BYTES && part.name().sequence() < Some(self.manifest.commit);
         let mut batches = Vec::new();
@@ -86,7 +86,7 @@ impl Transaction {
             batches.extend(neighbours.map(<[_]>::to_vec));
         }
         // A damaged part stays as it is, for `verify` to name; it is no reason to refuse new logs.
-        let joined = crew.run(&batches, |_, parts, worker| Ok(self.join(parts, worker).ok()))?;
+        let joined = pool.run(&batches, |_, parts, worker| Ok(self.join(parts, worker).ok()))?;
         self.replace(joined.into_iter().flatten());
         Ok(())
     }

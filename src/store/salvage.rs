@@ -7,12 +7,12 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::check::{Findings, examine, measure};
-use super::crew::{Crew, Worker};
 use super::layout::{Layout, PartName};
-use super::lock::{Patience, WriterLock};
+use super::lock::{LockWait, WriterLock};
 use super::manifest::{FORMAT_VERSION, MANIFEST_FILE, Manifest, NewerFormat, Part};
 use super::parquet::PartReader;
 use super::part_writer::StagedPart;
+use super::pool::{Pool, Worker};
 use super::transaction::{Durability, Transaction, local_layout};
 use super::{disk, journal};
 use crate::schema::Table;
@@ -24,41 +24,46 @@ pub(crate) struct Salvage {
     /// One sentence each.
     pub(crate) repairs: Vec<String>,
     /// The runs that may have lost rows.
-    pub(crate) hurt: BTreeSet<String>,
+    pub(crate) affected: BTreeSet<String>,
     /// Those of them whose merged rows may be among the lost.
     pub(crate) unmerged: BTreeSet<String>,
 }
 
 impl Transaction {
     /// Begins on a store whose manifest or parts may be damaged.
-    pub(crate) fn salvage(root: &Path, crew: Crew<'_>, patience: Patience<'_>) -> Result<Salvage> {
+    pub(crate) fn salvage(root: &Path, pool: Pool<'_>, wait: LockWait<'_>) -> Result<Salvage> {
         let layout = local_layout(root)?;
         if sound_manifest(&layout)?.is_none() {
             refuse_without_own_parts(&layout)?;
         }
-        let lock = WriterLock::acquire(&layout, patience)?;
+        let lock = WriterLock::acquire(&layout, wait)?;
         let manifest = sound_manifest(&layout)?;
         journal::recover(&layout, &lock, manifest.as_ref(), Durability::Synced)?;
         let is_lost = manifest.is_none();
         let mut transaction =
             Transaction::start(layout, lock, manifest.unwrap_or_else(Manifest::empty), Durability::Synced, None)?;
         if is_lost {
-            transaction.adopt_parts(crew)?;
+            transaction.adopt_parts(pool)?;
         }
-        let findings = examine(&transaction.layout, &transaction.manifest, crew)?;
-        let mut salvage =
-            Salvage { transaction, findings, repairs: Vec::new(), hurt: BTreeSet::new(), unmerged: BTreeSet::new() };
+        let findings = examine(&transaction.layout, &transaction.manifest, pool)?;
+        let mut salvage = Salvage {
+            transaction,
+            findings,
+            repairs: Vec::new(),
+            affected: BTreeSet::new(),
+            unmerged: BTreeSet::new(),
+        };
         if is_lost {
             salvage.note_lost_manifest();
         }
-        salvage.take_out_damage(crew)?;
+        salvage.take_out_damage(pool)?;
         Ok(salvage)
     }
 
     /// Lists the parts that lie in the tables' folders. Those with unreadable rows get a hash that marks them as damaged.
-    fn adopt_parts(&mut self, crew: Crew<'_>) -> Result<()> {
+    fn adopt_parts(&mut self, pool: Pool<'_>) -> Result<()> {
         let files = self.layout.parquet_files()?;
-        let parts: Vec<StagedPart> = crew
+        let parts: Vec<StagedPart> = pool
             .run(&files, |_, (table, file), _| describe(&self.layout, *table, file))?
             .into_iter()
             .flatten()
@@ -90,13 +95,13 @@ impl Salvage {
         self.findings.problems.insert(0, format!("{} is missing or damaged", layout.manifest().display()));
         self.repairs.push(format!("rebuilt {MANIFEST_FILE} from {} parts", manifest.parts.len()));
         // Nothing tells which other files went with it.
-        self.hurt = manifest.runs.keys().cloned().collect();
-        self.unmerged = self.hurt.clone();
+        self.affected = manifest.runs.keys().cloned().collect();
+        self.unmerged = self.affected.clone();
     }
 
-    fn take_out_damage(&mut self, crew: Crew<'_>) -> Result<()> {
+    fn take_out_damage(&mut self, pool: Pool<'_>) -> Result<()> {
         let damaged = std::mem::take(&mut self.findings.damaged);
-        let successors = crew.run(&damaged, |_, part, worker| self.transaction.rescue(part, worker))?;
+        let successors = pool.run(&damaged, |_, part, worker| self.transaction.rescue(part, worker))?;
         for (part, successors) in damaged.iter().zip(successors) {
             let rescued: u64 = successors.iter().map(|staged| staged.part.rows).sum();
             self.repairs.push(format!("rescued {rescued} of the {} rows of {}", part.rows, part.path()));
@@ -105,7 +110,7 @@ impl Salvage {
             if part.holds_merged_rows() {
                 self.unmerged.extend(runs.iter().cloned());
             }
-            self.hurt.extend(runs);
+            self.affected.extend(runs);
             self.transaction.replace([(vec![part.file.clone()], successors)]);
             self.set_aside(&self.transaction.layout.part(part), false)?;
         }

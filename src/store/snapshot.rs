@@ -26,7 +26,7 @@ impl Snapshot {
         tidy(&layout)?;
         let mut reading = join_readers(&layout);
         let Some(mut manifest) = layout.read_manifest()? else {
-            layout.refuse_strangers()?;
+            layout.refuse_foreign_files()?;
             // During a first commit there are parts too, but then also a journal, or by now a manifest.
             let has_parts = !layout.parquet_files()?.is_empty();
             let is_lost = has_parts && !layout.journal().exists() && !layout.manifest().exists();

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::crew::Worker;
 use super::layout::{Layer, Layout};
-use super::lock::{Patience, WriterLock};
+use super::lock::{LockWait, WriterLock};
 use super::manifest::{Manifest, Part, RunEntry};
 use super::parquet::{PartReader, Stretch};
 use super::part_writer::{Destination, PartWriter, Place, StagedPart};
+use super::pool::Worker;
 use super::{disk, journal};
 use crate::schema::Table;
 
@@ -37,14 +37,14 @@ pub(crate) struct Transaction {
 
 impl Transaction {
     /// Waits for the writer before. Makes the store if there is none.
-    pub(crate) fn begin(root: &Path, durability: Durability, patience: Patience<'_>) -> Result<Transaction> {
+    pub(crate) fn begin(root: &Path, durability: Durability, wait: LockWait<'_>) -> Result<Transaction> {
         let layout = local_layout(root)?;
         if layout.read_manifest()?.is_none() {
-            layout.refuse_strangers()?;
+            layout.refuse_foreign_files()?;
         }
         let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
         let new_folders = root.ancestors().take_while(is_missing).map(Path::to_owned).collect();
-        let lock = WriterLock::acquire(&layout, patience)?;
+        let lock = WriterLock::acquire(&layout, wait)?;
         let manifest = layout.read_manifest()?;
         journal::recover(&layout, &lock, manifest.as_ref(), durability)?;
         if manifest.is_none() && !layout.parquet_files()?.is_empty() {
@@ -55,9 +55,9 @@ impl Transaction {
     }
 
     /// Like [`Transaction::begin`], for a store that must exist.
-    pub(crate) fn resume(root: &Path, patience: Patience<'_>) -> Result<Transaction> {
+    pub(crate) fn resume(root: &Path, wait: LockWait<'_>) -> Result<Transaction> {
         let layout = local_layout(root)?;
-        let transaction = root.exists().then(|| Transaction::begin(root, Durability::Synced, patience)).transpose()?;
+        let transaction = root.exists().then(|| Transaction::begin(root, Durability::Synced, wait)).transpose()?;
         transaction.filter(|transaction| !transaction.is_new()).ok_or_else(|| layout.absent())
     }
 

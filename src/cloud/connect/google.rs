@@ -48,7 +48,7 @@ fn gcloud_file(environment: Environment<'_>) -> Option<String> {
     let folder = environment("CLOUDSDK_CONFIG").map(PathBuf::from);
     let folder = folder.or_else(|| below("APPDATA", "gcloud")).or_else(|| below("HOME", ".config/gcloud"))?;
     let file = folder.join("application_default_credentials.json");
-    file.to_str().filter(|_| file.is_file()).map(String::from)
+    if file.is_file() { file.to_str().map(String::from) } else { None }
 }
 
 #[cfg(test)]

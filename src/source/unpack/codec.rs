@@ -73,7 +73,10 @@ impl<R: BufRead> Read for JoinedGzip<R> {
             }
             skip_zeros(member.get_mut())?;
             let more = !member.get_mut().fill_buf()?.is_empty();
-            self.0 = self.0.take().filter(|_| more).map(|member| GzDecoder::new(member.into_inner()));
+            self.0 = match self.0.take() {
+                Some(member) if more => Some(GzDecoder::new(member.into_inner())),
+                _ => None,
+            };
         }
         Ok(0)
     }
@@ -163,7 +166,7 @@ pub(super) fn peel(mut reader: Reader<'_>, mut allowance: Allowance) -> io::Resu
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Container::Zip),
             _ => tar::is_header(&head).then_some(Container::Tar),
         };
-        let codec = Codec::of(&head).filter(|_| container.is_none());
+        let codec = if container.is_none() { Codec::of(&head) } else { None };
         let is_apple_double = head.starts_with(&[0, 5, 0x16, 7]);
         reader = Box::new(io::Cursor::new(head).chain(reader));
         if codec.is_some() || container.is_some() {

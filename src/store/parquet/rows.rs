@@ -78,9 +78,9 @@ impl Row<'_> {
     }
 
     #[inline(always)]
-    pub(crate) fn double(&mut self, value: Option<f64>) -> &mut Self {
+    pub(crate) fn double(&mut self, value: impl Into<Option<f64>>) -> &mut Self {
         let Some(Column::Double(column)) = self.columns.next() else { wrong_column() };
-        column.push(value);
+        column.push(value.into());
         self
     }
 

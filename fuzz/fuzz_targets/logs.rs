@@ -24,7 +24,8 @@ const CHOSEN_FROM: [&str; 7] =
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (reports, outcome) = reading::read("a.log", bytes);
-    let input = text::lines::without_colour(&text::decode::decode_text(bytes));
+    let decoded = text::decode::decode_text(bytes).replace(['\0', '\u{fffd}'], " ");
+    let input = text::lines::without_colour(&decoded);
     let is_plain_log = outcome.status == SourceStatus::Ok
         && outcome.note.is_none()
         && !input.contains('<')

@@ -69,7 +69,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn finish(mut self) -> Outcome {
         self.syncs.close(self.sink);
         self.steps.finish(self.sink);
-        let job = self.jobs.pop().filter(|_| self.jobs.is_empty());
+        let job = if self.jobs.len() == 1 { self.jobs.pop() } else { None };
         Outcome { year: self.clock.year_used(), job, ..Outcome::default() }
     }
 }

@@ -86,16 +86,17 @@ fn read_classic_event(record: &mut Record) -> Option<()> {
     let (object, rest) = split_first(message, "}): type: '")?;
     let (event_type, rest) = split_first(rest, "' reason: '")?;
     let (cause, text) = rest.split_once('\'')?;
-    let mut fields = [""; 4];
+    let (mut kind, mut namespace, mut name, mut field_path) = ("", "", "", "");
     let mut pieces = object.split('"');
     while let (Some(label), Some(value)) = (pieces.next(), pieces.next()) {
-        if let Some(index) =
-            ["{Kind:", " Namespace:", " Name:", " FieldPath:"].iter().position(|key| label.ends_with(key))
-        {
-            fields[index] = value;
+        match label.rsplit(['{', ' ']).next() {
+            Some("Kind:") => kind = value,
+            Some("Namespace:") => namespace = value,
+            Some("Name:") => name = value,
+            Some("FieldPath:") => field_path = value,
+            _ => {}
         }
     }
-    let [kind, namespace, name, field_path] = fields;
     about.set_object(kind, namespace, name, field_path);
     set(reason, cause);
     insert_known(

@@ -16,7 +16,7 @@ mod year;
 
 use std::io::{self, Read};
 
-use documents::Document;
+use documents::{Document, Verdict};
 use emit::Emitter;
 pub(crate) use formats::user::UserFormats;
 use log::LogReader;
@@ -24,7 +24,7 @@ pub(crate) use year::DateHints;
 
 use crate::model::limits::YEAR_SEARCH_BYTES;
 use crate::model::{Position, RunFacts, Sink, SourceStatus, Subject, YearSource};
-use crate::text::decode::{Decoded, Encoding};
+use crate::text::decode::{Decoded, Encoding, decode};
 use crate::text::lines::LineReader;
 
 /// Stored with each source. Raise it when a parser gives other rows for the same bytes.
@@ -80,32 +80,21 @@ impl Opened<'_> {
 }
 
 fn read_text_of_any_encoding(input: &mut dyn Read, context: &Context<'_>, sink: &mut dyn Sink) -> Outcome {
-    let mut first = Vec::new();
-    fill(&mut first, input, 256);
-    let (encoding, mark) = Encoding::detect(&first);
-    let mut undecoded = first[mark..].chain(input);
-    let rest: &mut dyn Read = match encoding {
-        Encoding::Utf8 => &mut undecoded,
-        Encoding::Utf16 { .. } => &mut Decoded::new(&mut undecoded, encoding),
-    };
+    // `UntilFailure` keeps any error for the outcome.
+    let Ok(Decoded { mut text, encoding, mark_bytes }) = decode(input) else { return Outcome::default() };
     let mut head = Vec::with_capacity(YEAR_SEARCH_BYTES);
-    fill(&mut head, rest, YEAR_SEARCH_BYTES);
+    drop(text.by_ref().take(YEAR_SEARCH_BYTES as u64).read_to_end(&mut head));
     let document = Document::of(&head, context);
     let mut emitter = Emitter::new(&head, context, sink);
-    let opened = Opened { head, rest, encoding, start: Position { line: 1, byte_offset: mark as u64 } };
-    let (status, note) = match document {
+    let opened = Opened { head, rest: &mut text, encoding, start: Position { line: 1, byte_offset: mark_bytes } };
+    let Verdict { status, note } = match document {
         Some(document) => document.read(opened, context, &mut emitter),
         None => {
             LogReader::read(opened, context, &mut emitter);
-            (SourceStatus::Ok, None)
+            Verdict::WHOLE
         }
     };
     Outcome { status, note, ..emitter.finish() }
-}
-
-fn fill(buffer: &mut Vec<u8>, input: &mut dyn Read, bytes: usize) {
-    // `UntilFailure` keeps the error.
-    drop(input.take(bytes as u64).read_to_end(buffer));
 }
 
 /// Ends where its input fails, so that every reader delivers what came before.

@@ -100,8 +100,13 @@ impl Record {
     #[inline]
     pub(crate) fn clear(&mut self) {
         self.format = Cow::Borrowed("text");
-        (self.stamp, self.level, self.pid, self.duration_s, self.extent, self.limit) = Default::default();
         self.has_whole_seconds = false;
+        self.stamp = None;
+        self.level = None;
+        self.pid = None;
+        self.duration_s = None;
+        self.extent = None;
+        self.limit = None;
         self.caller.clear();
         self.component.clear();
         self.clear_body();

@@ -1,4 +1,12 @@
 //! Pairs of records that start and end a controller's sync, or its wait for caches.
+//!
+//! ```text
+//! 10:00:01  Started syncing job "x"
+//! 10:00:02  Started syncing job "y"
+//! 10:00:05  Finished syncing job "y" (3s)      closes the oldest start of the same process, name and key
+//! ```
+//!
+//! That is a sync of `y` from 2 to 5, and one of `x` that has no end.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -13,12 +21,19 @@ use crate::text::quote::split_quoted;
 #[derive(Default)]
 pub(super) struct Syncs {
     /// Starts that wait for their end, by the order in which they came.
-    open: BTreeMap<u64, (String, Interval)>,
+    open: BTreeMap<u64, Start>,
     /// For each process and name, its starts from the oldest on.
     queues: HashMap<String, VecDeque<u64>>,
     starts_seen: u64,
 }
 
+struct Start {
+    /// Its key in `queues`.
+    identity: String,
+    interval: Interval,
+}
+
+/// A record that starts or ends a sync.
 struct Edge<'a> {
     kind: IntervalKind,
     is_start: bool,
@@ -52,7 +67,8 @@ impl Syncs {
         if edge.is_start {
             self.starts_seen += 1;
             self.queues.entry(identity.clone()).or_default().push_back(self.starts_seen);
-            self.open.insert(self.starts_seen, (identity, Interval { start_ts: event.ts, ..fresh() }));
+            self.open
+                .insert(self.starts_seen, Start { identity, interval: Interval { start_ts: event.ts, ..fresh() } });
             if self.open.len() > MAX_OPEN_STARTS {
                 sink.limit(Limit::OpenStarts);
                 self.give_up_oldest(sink);
@@ -82,11 +98,11 @@ impl Syncs {
         if queue.is_empty() {
             self.queues.remove(identity);
         }
-        self.open.remove(&oldest).map(|(_, interval)| interval)
+        self.open.remove(&oldest).map(|start| start.interval)
     }
 
     fn give_up_oldest(&mut self, sink: &mut dyn Sink) -> Option<()> {
-        let identity = self.open.first_key_value()?.1.0.clone();
+        let identity = self.open.values().next()?.identity.clone();
         sink.interval(self.take_start(&identity)?);
         Some(())
     }

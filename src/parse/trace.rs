@@ -1,4 +1,13 @@
 //! The apiserver's traces: one record that times a request and its steps.
+//!
+//! ```text
+//! I0309 10:00:20.000000 1 trace.go:1] Trace[7]: "Patch" verb:PATCH (09-Mar-2024 10:00:17.500) (total time: 2500ms):
+//! Trace[7]: ["Update" key:/a 2000ms (10:00:17.600)      a nested trace, stamped with its start
+//! Trace[7]:  ---"Commit" 1500ms (10:00:19.500)]         a step, stamped with its end; `]` closes the nested trace
+//! Trace[7]: [2.5s] [2.5s] END
+//! ```
+//!
+//! The record is written as the trace ends, so `Patch` is 17.5 to 20, `Update` 17.6 to 19.6, and `Commit` 18 to 19.5.
 
 use std::fmt::Write;
 
@@ -107,7 +116,7 @@ pub(super) fn report(record: &Record, event: &Event<'_>, sink: &mut dyn Sink) ->
         Some(Stamp::Yearless(stamp)) => stamp.time_of_day,
         _ => event.ts.unwrap_or_default(),
     };
-    let mut steps = Steps { start_clock: end_clock - total, total, depth: 1, reached: 0 };
+    let mut steps = StepReader { start_clock: end_clock - total, total, depth: 1, reached: 0 };
     for step in header.lines().filter_map(|line| steps.read(line.trim())) {
         let mut attrs = Attrs::with_capacity(4, step.fields.len() + OWN_FIELDS_BYTES);
         attrs.insert("trace_id", trace_id);
@@ -129,7 +138,7 @@ struct Step<'a> {
     inferred: bool,
 }
 
-struct Steps {
+struct StepReader {
     start_clock: Micros,
     total: Micros,
     depth: usize,
@@ -137,7 +146,7 @@ struct Steps {
     reached: Micros,
 }
 
-impl Steps {
+impl StepReader {
     fn read<'a>(&mut self, line: &'a str) -> Option<Step<'a>> {
         let (nested, item) = match line.strip_prefix("---") {
             Some(item) => (false, item),

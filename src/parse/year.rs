@@ -1,4 +1,13 @@
 //! The year of stamps that state none.
+//!
+//! ```text
+//! I1231 23:59:58.000000 1 main.go:9] starting
+//! I0101 00:00:03.000000 1 main.go:9] lease renewed at 2022-01-01T00:00:02Z
+//! ```
+//!
+//! A [`Survey`] of the file's head finds the full date within minutes of the stamp beside it, so the second line is of
+//! 2022. A new year began since the first stamp, so the date votes for 2021. The [`Clock`] starts in the year with the
+//! most votes, and turns it when December meets January.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -26,17 +35,36 @@ pub(crate) struct Clock {
     year: i32,
     basis: YearSource,
     used: Option<(YearSource, i32)>,
-    /// The last month and day seen, and when that day began.
-    day: (u8, u8, Option<Micros>),
+    /// The date of the last stamp.
+    date: Date,
+    /// When that day began, if the year has it.
+    midnight: Option<Micros>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Date {
+    month: u8,
+    day: u8,
+}
+
+impl Date {
+    #[inline]
+    fn of(stamp: Yearless) -> Date {
+        Date { month: stamp.month, day: stamp.day }
+    }
+
+    fn midnight_in(self, year: i32) -> Option<Micros> {
+        midnight(year.into(), self.month.into(), self.day.into())
+    }
 }
 
 impl Clock {
     /// A clock for the file called `name` that starts with `head`.
     pub(crate) fn new(head: &[u8], name: &str, hints: DateHints) -> Clock {
-        let washed;
+        let with_plain_spaces;
         let head = if memchr::memchr_iter(0xC2, head).any(|at| head.get(at + 1) == Some(&0xA0)) {
-            washed = String::from_utf8_lossy(head).replace('\u{a0}', " ");
-            washed.as_bytes()
+            with_plain_spaces = String::from_utf8_lossy(head).replace('\u{a0}', " ");
+            with_plain_spaces.as_bytes()
         } else {
             head
         };
@@ -44,7 +72,7 @@ impl Clock {
             Some(year) => (year, YearSource::Flag),
             None => Survey::of(head).first_year(head, name, hints),
         };
-        Clock { zone: hints.zone.unwrap_or(Tz::UTC), year, basis, used: None, day: (0, 0, None) }
+        Clock { zone: hints.zone.unwrap_or(Tz::UTC), year, basis, used: None, date: Date::default(), midnight: None }
     }
 
     pub(crate) fn zone(&self) -> Tz {
@@ -60,17 +88,16 @@ impl Clock {
     #[inline]
     pub(crate) fn resolve(&mut self, stamp: Stamp, near: Option<Micros>) -> Option<Micros> {
         let Stamp::Yearless(stamp) = stamp else { return stamp.in_zone(self.zone) };
-        let near = near.filter(|_| self.basis != YearSource::Flag);
-        let is_near =
-            |day: Option<Micros>| near.is_none_or(|near| day.is_some_and(|day| day.abs_diff(near) < 2 * DAY as u64));
-        if (stamp.month, stamp.day) != (self.day.0, self.day.1) || !is_near(self.day.2) {
+        let near = if self.basis == YearSource::Flag { None } else { near };
+        let is_far = |near: Micros| self.midnight.is_none_or(|midnight| midnight.abs_diff(near) >= 2 * DAY as u64);
+        if Date::of(stamp) != self.date || near.is_some_and(is_far) {
             self.turn_to(stamp, near);
         }
-        Stamp::Local(self.day.2? + stamp.time_of_day).in_zone(self.zone)
+        Stamp::Local(self.midnight? + stamp.time_of_day).in_zone(self.zone)
     }
 
     fn turn_to(&mut self, stamp: Yearless, near: Option<Micros>) {
-        self.year = self.year.saturating_add(rollover(self.day.0, stamp.month));
+        self.year = self.year.saturating_add(rollover(self.date.month, stamp.month));
         if let Some(near) = near {
             let years = [-1, 0, 1].map(|step| year_of(near) + step);
             self.year = years
@@ -80,7 +107,8 @@ impl Clock {
             self.basis = YearSource::Content;
         }
         self.used.get_or_insert((self.basis, self.year));
-        self.day = (stamp.month, stamp.day, Yearless { time_of_day: 0, ..stamp }.in_year(self.year));
+        self.date = Date::of(stamp);
+        self.midnight = self.date.midnight_in(self.year);
     }
 }
 
@@ -101,66 +129,80 @@ const ENOUGH_VOTES: u32 = 8;
 #[derive(Default)]
 struct Survey {
     /// Each day that has stamps, with the years passed until then.
-    days: BTreeMap<(u8, u8), i32>,
-    last: Option<(Yearless, i32)>,
+    days: BTreeMap<Date, i32>,
+    last_stamp: Option<Yearless>,
+    /// New years between the first stamp and the last.
+    years_passed: i32,
     /// A full time that has not yet been compared with the stamp after it.
-    waiting: Option<(i32, Yearless)>,
+    waiting: Option<FullTime>,
+    /// For each year, how many full times say that the first stamp is of it.
     votes: BTreeMap<i32, u32>,
+}
+
+#[derive(Clone, Copy)]
+struct FullTime {
+    year: i32,
+    rest: Yearless,
 }
 
 impl Survey {
     fn of(head: &[u8]) -> Survey {
         let mut survey = Survey::default();
-        let (mut last_day, mut passed_over) = (None, None);
-        let _ = each_pair(head, COLON, |colon| {
-            if colon < 2 {
-                return Continue(());
-            }
-            // Most are klog stamps of the day before them, which matter only beside a full date.
-            let day = head[..colon - 2].last_chunk::<5>().filter(|_| survey.waiting.is_none());
-            if day.is_some() && day == last_day {
-                passed_over = Some(colon);
-                return Continue(());
-            }
-            match stamp_at(head, colon) {
-                Some(Found::Stamp(stamp)) => {
-                    survey.see_stamp(stamp);
-                    (last_day, passed_over) = (day.filter(|day| day[..4].iter().all(u8::is_ascii_digit)), None);
+        // `0309 ` of the last klog stamp. Most stamps repeat it, and those matter only beside a full time.
+        let mut klog_date = None;
+        let mut last_repeat = None;
+        let _ = each_pair(
+            head,
+            |byte| byte == b':',
+            |colon| {
+                let Some(hour) = colon.checked_sub(2) else { return Continue(()) };
+                let before_hour = if survey.waiting.is_none() { head[..hour].last_chunk::<5>() } else { None };
+                if before_hour.is_some() && before_hour == klog_date {
+                    last_repeat = Some(colon);
+                    return Continue(());
                 }
-                Some(Found::Date(year, date)) => {
-                    if let Some(Found::Stamp(stamp)) = passed_over.take().and_then(|colon| stamp_at(head, colon)) {
+                match stamp_at(head, colon) {
+                    Some(Found::Stamp(stamp)) => {
                         survey.see_stamp(stamp);
+                        klog_date = before_hour.filter(|date| date[..4].iter().all(u8::is_ascii_digit));
+                        last_repeat = None;
                     }
-                    survey.waiting = Some((year, date));
-                    if survey.vote() >= ENOUGH_VOTES {
-                        return Break(());
+                    Some(Found::FullTime(time)) => {
+                        if let Some(Found::Stamp(stamp)) = last_repeat.take().and_then(|colon| stamp_at(head, colon)) {
+                            survey.see_stamp(stamp);
+                        }
+                        survey.waiting = Some(time);
+                        if survey.vote() >= ENOUGH_VOTES {
+                            return Break(());
+                        }
                     }
+                    None => {}
                 }
-                None => {}
-            }
-            Continue(())
-        });
+                Continue(())
+            },
+        );
         survey
     }
 
     fn see_stamp(&mut self, stamp: Yearless) {
-        let years = self.last.map_or(0, |(last, years)| years + rollover(last.month, stamp.month));
-        if self.last.is_none_or(|(last, _)| (last.month, last.day) != (stamp.month, stamp.day)) {
-            self.days.entry((stamp.month, stamp.day)).or_insert(years);
+        let last_date = self.last_stamp.map(Date::of).unwrap_or_default();
+        if last_date != Date::of(stamp) {
+            self.years_passed += rollover(last_date.month, stamp.month);
+            self.days.entry(Date::of(stamp)).or_insert(self.years_passed);
         }
-        self.last = Some((stamp, years));
+        self.last_stamp = Some(stamp);
         self.vote();
         self.waiting = None;
     }
 
     /// Counts the waiting time if it agrees with the last stamp; returns the votes that its year then has.
     fn vote(&mut self) -> u32 {
-        let (Some((year, date)), Some((stamp, years))) = (self.waiting, self.last) else { return 0 };
-        if date.comparable().abs_diff(stamp.comparable()) > SAME_MOMENT {
+        let (Some(time), Some(stamp)) = (self.waiting, self.last_stamp) else { return 0 };
+        if time.rest.comparable().abs_diff(stamp.comparable()) > SAME_MOMENT {
             return 0;
         }
         self.waiting = None;
-        let votes = self.votes.entry(year - years).or_default();
+        let votes = self.votes.entry(time.year - self.years_passed).or_default();
         *votes += 1;
         *votes
     }
@@ -182,26 +224,26 @@ impl Survey {
 
     /// Weaker evidence: any `2024-05-16` that falls on a day with stamps, and is not in the file's future.
     fn vote_by_day(&mut self, head: &[u8], modified: Micros) {
-        let _ = each_pair(head, DASH_OR_SLASH, |mark| {
-            if let Some(at) = mark.checked_sub(4)
-                && let Some((year, month, day)) = head.get(at..at + 10).and_then(year_first)
-                && let Some(years) = self.days.get(&(month as u8, day as u8))
-                && midnight(year, month, day).is_some_and(|date| date - DAY <= modified)
-                && !speaks_of_expiry(&head[..at + 10])
-            {
-                *self.votes.entry(year as i32 - years).or_default() += 1;
-            }
-            Continue(())
-        });
+        let _ = each_pair(
+            head,
+            |byte| matches!(byte, b'-' | b'/'),
+            |mark| {
+                if let Some(at) = mark.checked_sub(4)
+                    && let Some((year, month, day)) = head.get(at..at + 10).and_then(year_first)
+                    && let Some(years) = self.days.get(&Date { month: month as u8, day: day as u8 })
+                    && midnight(year, month, day).is_some_and(|date| date - DAY <= modified)
+                    && !speaks_of_expiry(&head[..at + 10])
+                {
+                    *self.votes.entry(year as i32 - years).or_default() += 1;
+                }
+                Continue(())
+            },
+        );
     }
 
     /// The latest first year in which all the stamps are real dates, none after `limit`.
     fn latest_year(&self, limit: Micros) -> i32 {
-        let dates = |year: i32| {
-            self.days
-                .iter()
-                .map(move |(&(month, day), years)| midnight((year + years).into(), month.into(), day.into()))
-        };
+        let dates = |year: i32| self.days.iter().map(move |(date, years_passed)| date.midnight_in(year + years_passed));
         let mut years = (year_of(limit) - 8..=year_of(limit)).rev();
         let all_real = years.clone().find(|year| dates(*year).all(|date| date.is_some_and(|date| date <= limit)));
         all_real
@@ -210,54 +252,48 @@ impl Survey {
     }
 }
 
-const COLON: (u8, u8) = (b':', 0);
-const DASH_OR_SLASH: (u8, u8) = (b'/', b'-' ^ b'/');
-
 /// Shows `see` each place where a mark stands with another three bytes on, as in `10:00:00` and `2024-03-09`.
-/// A mark is a byte that equals `mark` once the bits of `ignored` are set in it.
-#[inline(always)]
-fn each_pair(text: &[u8], (mark, ignored): (u8, u8), mut see: impl FnMut(usize) -> ControlFlow<()>) -> ControlFlow<()> {
-    const WIDTH: usize = 32;
-    const ONES: u64 = u64::MAX / 0xFF;
-    let is_mark = |byte: u8| byte | ignored == mark;
-    let mut start = 0;
-    while let Some(chunk) = text[start..].first_chunk::<{ WIDTH + 3 }>() {
-        // Without a branch for each byte, this compiles to a few vector instructions.
-        if (0..WIDTH).fold(0, |any, at| any | u8::from(is_mark(chunk[at])) & u8::from(is_mark(chunk[at + 3]))) != 0 {
-            // Eight bytes at a time, each of which is zero where it is a mark.
-            let differences = |at: usize| {
-                let word = u64::from_le_bytes(*chunk[at..].first_chunk().unwrap_or(&[0; 8]));
-                (word | (ONES * u64::from(ignored))) ^ (ONES * u64::from(mark))
-            };
-            let mut places = (0..WIDTH).step_by(8).fold(0, |places, at| {
-                let word = differences(at) | differences(at + 3);
-                let zeros = (!(((word & (ONES * 0x7F)) + ONES * 0x7F) | word) >> 7) & ONES;
-                // The product gathers the low bit of each byte in its top byte.
-                places | (zeros.wrapping_mul(0x0102_0408_1020_4080) >> 56) << at
-            });
-            while places != 0 {
-                see(start + places.trailing_zeros() as usize)?;
-                places &= places - 1;
-            }
+///
+/// Logs are so full of single marks that a search for those takes twice as long. So the pairs of a block are flagged
+/// first, in a loop that compiles to vector instructions, and the search is for flags.
+#[inline]
+fn each_pair(
+    text: &[u8],
+    is_mark: impl Fn(u8) -> bool,
+    mut see: impl FnMut(usize) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    const BLOCK_BYTES: usize = 4096;
+    let mut flags = [0; BLOCK_BYTES];
+    for start in (0..text.len().saturating_sub(3)).step_by(BLOCK_BYTES) {
+        let pairs = text[start..].iter().zip(&text[start + 3..]);
+        let flags = &mut flags[..pairs.len().min(BLOCK_BYTES)];
+        for (flag, (first, second)) in flags.iter_mut().zip(pairs) {
+            *flag = u8::from(is_mark(*first) & is_mark(*second));
         }
-        start += WIDTH;
+        for at in memchr::memchr_iter(1, flags) {
+            see(start + at)?;
+        }
     }
-    (start..text.len().saturating_sub(3)).filter(|&at| is_mark(text[at]) && is_mark(text[at + 3])).try_for_each(see)
+    Continue(())
 }
 
 enum Found {
     Stamp(Yearless),
-    Date(i32, Yearless),
+    FullTime(FullTime),
 }
 
 /// What the time of day whose first colon is at `colon` belongs to.
 fn stamp_at(text: &[u8], colon: usize) -> Option<Found> {
     let (time, _) = time_of_day(str::from_utf8(text.get(colon - 2..colon + 6)?).ok()?)?;
     let before = &text[..colon - 2];
-    yearless_before(before, &text[colon + 6..], time).map(Found::Stamp).or_else(|| {
-        let (year, month, day) = date_before(before).filter(|_| !speaks_of_expiry(before))?;
-        Some(Found::Date(year as i32, Yearless::new(month, day, time)?))
-    })
+    if let Some(stamp) = yearless_before(before, &text[colon + 6..], time) {
+        return Some(Found::Stamp(stamp));
+    }
+    let (year, month, day) = date_before(before)?;
+    if speaks_of_expiry(before) {
+        return None;
+    }
+    Some(Found::FullTime(FullTime { year: year as i32, rest: Yearless::new(month, day, time)? }))
 }
 
 /// The stamp of klog (`I0309 `), or of the monitor and the journal (`Mar 09 `), that ends `before` a time of day.
@@ -317,21 +353,6 @@ fn date_in_name(name: &str) -> Option<Micros> {
 
 #[cfg(test)]
 mod tests {
-    #[test]
-    fn pairs_are_found_at_every_place() {
-        for place in 0..100 {
-            let (text, mut found) =
-                (format!("{}-é/:{}", "/.".repeat(place / 2) + &"\0"[..place % 2], "x".repeat(place % 50)), Vec::new());
-            let _ = super::each_pair(text.as_bytes(), super::DASH_OR_SLASH, |at| {
-                found.push(at);
-                std::ops::ControlFlow::Continue(())
-            });
-            let is_mark = |at: usize| matches!(text.as_bytes().get(at), Some(b'-' | b'/'));
-            assert_eq!(found, (0..text.len()).filter(|&at| is_mark(at) && is_mark(at + 3)).collect::<Vec<_>>());
-            assert!(found.contains(&place));
-        }
-    }
-
     use super::*;
     use crate::text::time::utc;
     use YearSource::*;
@@ -352,6 +373,23 @@ mod tests {
         ] {
             let clock = Clock::new(head.as_bytes(), "a.log", DateHints { run_date, modified, ..DateHints::default() });
             assert_eq!((clock.year, clock.basis), expected, "{head}");
+        }
+    }
+
+    #[test]
+    fn pairs_are_found_at_the_edges_of_blocks() {
+        for place in (0..3).chain(4090..4100) {
+            let text = format!("{}:00:", "x".repeat(place));
+            let mut found = Vec::new();
+            let _ = each_pair(
+                text.as_bytes(),
+                |byte| byte == b':',
+                |at| {
+                    found.push(at);
+                    Continue(())
+                },
+            );
+            assert_eq!(found, [place]);
         }
     }
 

@@ -1,11 +1,20 @@
 //! Cuts a stream into clean lines that know where they came from.
+//!
+//! Most lines are clean already, and are handed on as slices of the read buffer. The others are copied without their
+//! colour codes and bad bytes, and each removal leaves an [`Anchor`] that leads back to the file:
+//!
+//! ```text
+//! raw     ESC[31mred ESC[0mlight
+//! clean   red light                 anchors: clean 0 is raw 5, clean 4 is raw 13
+//! ```
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::io::Read;
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr, memrchr2};
 
-use super::decode::{Encoding, whole_characters};
+use super::decode::{Encoding, latin1, whole_characters};
 use super::leading;
 use crate::model::Position;
 use crate::model::limits::MAX_RECORD_BYTES;
@@ -20,11 +29,24 @@ pub(crate) struct Line<'a> {
     pub(crate) goes_on: bool,
     start: Position,
     raw: &'a [u8],
-    /// Pairs of an index in `text` and its index in `raw`, wherever cleaning moved the text.
-    moves: &'a [(usize, usize)],
+    anchors: &'a [Anchor],
     encoding: Encoding,
-    /// The last index in `raw` that was asked for, and its width, so that many questions cost one scan.
-    measured: Cell<(usize, u64)>,
+    /// The last question to `position`, so that many questions cost one scan.
+    measured: Cell<Measured>,
+}
+
+/// One place in a line, before and after cleaning.
+#[derive(Clone, Copy, Default)]
+struct Anchor {
+    clean: usize,
+    raw: usize,
+}
+
+/// The start of a raw line, and how many bytes it took in the file.
+#[derive(Clone, Copy, Default)]
+struct Measured {
+    length: usize,
+    width: u64,
 }
 
 impl<'a> Line<'a> {
@@ -36,7 +58,7 @@ impl<'a> Line<'a> {
             goes_on: false,
             start,
             raw: text.as_bytes(),
-            moves: &[],
+            anchors: &[],
             encoding: Encoding::Utf8,
             measured: Cell::default(),
         }
@@ -48,17 +70,17 @@ impl<'a> Line<'a> {
         if index == 0 {
             return self.start;
         }
-        let index = self.raw_index(index);
-        let (from, width) = Some(self.measured.get()).filter(|(from, _)| *from <= index).unwrap_or_default();
-        let width = width + self.encoding.width(&self.raw[from..index]);
-        self.measured.set((index, width));
+        let length = self.raw_index(index);
+        let known = if self.measured.get().length <= length { self.measured.get() } else { Measured::default() };
+        let width = known.width + self.encoding.width(&self.raw[known.length..length]);
+        self.measured.set(Measured { length, width });
         Position { line: self.start.line, byte_offset: self.start.byte_offset + width }
     }
 
     fn raw_index(&self, index: usize) -> usize {
-        let (clean, raw) =
-            self.moves[..self.moves.partition_point(|(clean, _)| *clean <= index)].last().copied().unwrap_or_default();
-        (raw + index - clean).min(self.raw.len())
+        let passed = self.anchors.partition_point(|anchor| anchor.clean <= index);
+        let anchor = self.anchors[..passed].last().copied().unwrap_or_default();
+        (anchor.raw + index - anchor.clean).min(self.raw.len())
     }
 }
 
@@ -73,8 +95,7 @@ pub(crate) struct LineReader {
     /// Lone CRs end lines, as in files from old Macs. Elsewhere they belong to progress bars, and line numbers ignore them.
     cr_ends_lines: bool,
     position: Position,
-    clean: String,
-    moves: Vec<(usize, usize)>,
+    cleaned: Cleaned,
 }
 
 impl LineReader {
@@ -82,7 +103,7 @@ impl LineReader {
     pub(crate) fn new(head: &[u8], encoding: Encoding, position: Position) -> LineReader {
         let sample = &head[..head.len().min(BLOCK_BYTES)];
         let cr_ends_lines = memchr_iter(b'\r', sample).count() > 2 * memchr_iter(b'\n', sample).count();
-        LineReader { encoding, cr_ends_lines, position, clean: String::new(), moves: Vec::new() }
+        LineReader { encoding, cr_ends_lines, position, cleaned: Cleaned::default() }
     }
 
     /// Reads what `buffer` holds and then `rest`, until that ends or fails.
@@ -129,7 +150,7 @@ impl LineReader {
     }
 
     fn deliver(&mut self, block: &[u8], sink: &mut impl LineSink) -> usize {
-        let clean = self.clean_text(block);
+        let clean_block = self.as_clean(block);
         let mut start = 0;
         while start < block.len() {
             let rest = &block[start..];
@@ -140,7 +161,11 @@ impl LineReader {
                 length -= 1;
             }
             let line_start = self.position;
-            match clean.map(|text| &text[start..start + length]).or_else(|| self.clean_text(&rest[..length])) {
+            let clean_line = match clean_block {
+                Some(text) => Some(&text[start..start + length]),
+                None => self.as_clean(&rest[..length]),
+            };
+            match clean_line {
                 Some(text) => sink.line(&Line::plain(text, line_start)),
                 None => self.deliver_dirty(&rest[..length], false, sink),
             };
@@ -153,21 +178,22 @@ impl LineReader {
         block.len()
     }
 
+    /// The text, if it needs no cleaning.
     #[inline]
-    fn clean_text<'a>(&self, bytes: &'a [u8]) -> Option<&'a str> {
+    fn as_clean<'a>(&self, bytes: &'a [u8]) -> Option<&'a str> {
         let is_dirt = |at: usize| bytes[at] != 0xC2 || bytes.get(at + 1) == Some(&0xA0);
         let dirty = self.encoding != Encoding::Utf8 || memchr::memchr3_iter(0, 0x1B, 0xC2, bytes).any(is_dirt);
         if dirty { None } else { simdutf8::basic::from_utf8(bytes).ok() }
     }
 
     fn deliver_dirty(&mut self, raw: &[u8], goes_on: bool, sink: &mut impl LineSink) -> usize {
-        self.wash(raw);
+        self.cleaned.set(raw);
         let line = Line {
             goes_on,
             raw,
-            moves: &self.moves,
+            anchors: &self.cleaned.anchors,
             encoding: self.encoding,
-            ..Line::plain(&self.clean, self.position)
+            ..Line::plain(&self.cleaned.text, self.position)
         };
         let taken = match sink.line(&line) {
             some if some > 0 && some < line.text.len() => line.raw_index(some),
@@ -176,38 +202,64 @@ impl LineReader {
         self.position.byte_offset += self.encoding.width(&raw[..taken]);
         taken
     }
+}
 
-    fn wash(&mut self, raw: &[u8]) {
-        self.clean.clear();
-        self.moves.clear();
+/// The buffers in which a line is cleaned.
+#[derive(Default)]
+struct Cleaned {
+    text: String,
+    anchors: Vec<Anchor>,
+}
+
+impl Cleaned {
+    fn set(&mut self, raw: &[u8]) {
+        self.text.clear();
+        self.anchors.clear();
         let mut at = 0;
         for chunk in raw.utf8_chunks() {
-            let mut text = chunk.valid();
-            while let Some(found) = memchr3(0, 0x1B, 0xC2, text.as_bytes()) {
-                let (length, instead) = match &text.as_bytes()[found..] {
+            let mut rest = chunk.valid();
+            while let Some(found) = memchr3(0, 0x1B, 0xC2, rest.as_bytes()) {
+                let (length, instead) = match &rest.as_bytes()[found..] {
                     hole @ [0, ..] => (leading(hole, |byte| byte == 0), if at + found == 0 { "" } else { " " }),
                     [0xC2, 0xA0, ..] => (2, " "),
-                    [0xC2, ..] => (2, &text[found..found + 2]),
+                    [0xC2, ..] => (2, &rest[found..found + 2]),
                     escape => colour_code(escape).map_or((1, "\x1b"), |length| (length, "")),
                 };
-                self.clean.push_str(&text[..found]);
-                self.clean.push_str(instead);
-                text = &text[found + length..];
+                self.text.push_str(&rest[..found]);
+                self.text.push_str(instead);
+                rest = &rest[found + length..];
                 at += found + length;
-                self.moves.push((self.clean.len(), at));
+                self.anchors.push(Anchor { clean: self.text.len(), raw: at });
             }
-            self.clean.push_str(text);
-            self.clean.extend(chunk.invalid().iter().copied().map(char::from));
-            at += text.len() + chunk.invalid().len();
-            self.moves.push((self.clean.len(), at));
+            self.text.push_str(rest);
+            self.text.extend(latin1(chunk.invalid()));
+            at += rest.len() + chunk.invalid().len();
+            self.anchors.push(Anchor { clean: self.text.len(), raw: at });
         }
     }
 }
 
-pub(crate) fn without_colour(text: &str) -> String {
-    let mut reader = LineReader::new(&[], Encoding::Utf8, Position::default());
-    reader.wash(text.as_bytes());
-    reader.clean
+/// Takes colour codes and NULs out of text that a report or a JSON string has captured.
+pub(crate) fn without_colour(text: &str) -> Cow<'_, str> {
+    let bytes = text.as_bytes();
+    let mut clean = String::new();
+    let mut copied = 0;
+    for at in memchr::memchr3_iter(0, 0x1B, 0xEF, bytes) {
+        let length = match &bytes[at..] {
+            [0, ..] => Some(1),
+            // XML forbids the escape character, so reports have U+FFFD in its place.
+            [0xEF, 0xBF, 0xBD, b'[', rest @ ..] => {
+                let parameters = leading(rest, |byte| byte.is_ascii_digit() || byte == b';');
+                (rest.get(parameters) == Some(&b'm')).then_some(parameters + 5)
+            }
+            other => colour_code(other),
+        };
+        if let Some(length) = length {
+            clean.push_str(&text[copied..at]);
+            copied = at + length;
+        }
+    }
+    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(clean + &text[copied..]) }
 }
 
 /// The length of the terminal code for colours or the cursor at the start of `bytes`. Codes that carry text stay.
@@ -232,6 +284,11 @@ mod tests {
             self.push((number, byte_offset, line.text.to_owned()));
             line.text.len()
         }
+    }
+
+    #[test]
+    fn captured_text_loses_its_colours() {
+        assert_eq!(without_colour("\x1b[31mr\0ed\u{fffd}[0m \u{fffd}[x] \x1b"), "red \u{fffd}[x] \x1b");
     }
 
     #[test]

@@ -69,8 +69,8 @@ impl<'a> JobUrl<'a> {
     /// The jobs whose addresses stand anywhere in `text`.
     pub(crate) fn find_all(text: &'a str) -> impl Iterator<Item = JobUrl<'a>> {
         let ends_address = |character: char| character.is_whitespace() || "\"'`<>()[],".contains(character);
-        let words =
-            Some(text).filter(|text| text.contains("logs/")).into_iter().flat_map(move |text| text.split(ends_address));
+        let searched = if text.contains("logs/") { text } else { "" };
+        let words = searched.split(ends_address);
         words.filter_map(|word| JobUrl::parse(word.trim_end_matches(['.', ':', ';'])))
     }
 }

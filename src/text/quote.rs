@@ -53,7 +53,10 @@ fn escape(text: &str) -> Option<(char, usize)> {
             if let Some(character) = char::from_u32(first) {
                 return Some((character, 6));
             }
-            let second = hex(8, 4).filter(|_| text.get(6..8) == Some("\\u"))?;
+            if text.get(6..8) != Some("\\u") {
+                return None;
+            }
+            let second = hex(8, 4)?;
             return Some((char::decode_utf16([first as u16, second as u16]).next()?.ok()?, 12));
         }
         _ => return None,

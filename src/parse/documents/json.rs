@@ -1,4 +1,12 @@
 //! JSON documents of any size: the items of a list are cut out and read one at a time.
+//!
+//! ```text
+//! {"kind": "List", "items": [ {"reason": "Pulled", ...}, {"reason": "Started", ...} ]}
+//!                             \_______ an item _______/  \_______ the next _______/
+//! ```
+//!
+//! The scanner finds where an item ends, and serde_json parses that item alone. So memory is that of one item, each
+//! has its own line, and a document that is cut off gives the items before the cut.
 
 use std::io::BufRead;
 
@@ -20,7 +28,7 @@ pub(super) fn read(
     encoding: Encoding,
     emitter: &mut Emitter<'_>,
 ) -> (Verdict, Position) {
-    let mut reader = Reader {
+    let mut reader = JsonReader {
         scanner: Scanner { input, encoding, position: start, after_cr: false },
         items: Items::default(),
         value: Vec::new(),
@@ -40,14 +48,14 @@ pub(super) fn read(
     (reader.items.verdict("JSON"), reader.scanner.position)
 }
 
-struct Reader<'a, 'b> {
+struct JsonReader<'a, 'b> {
     scanner: Scanner<'a>,
     items: Items,
     value: Vec<u8>,
     emitter: &'a mut Emitter<'b>,
 }
 
-impl Reader<'_, '_> {
+impl JsonReader<'_, '_> {
     /// A list of `items`, or else perhaps one record.
     fn object(&mut self) -> Option<()> {
         let start = self.scanner.position;

@@ -27,7 +27,18 @@ pub(super) enum Document {
 }
 
 /// The status of a source, and why.
-type Verdict = (SourceStatus, Option<String>);
+pub(super) struct Verdict {
+    pub(super) status: SourceStatus,
+    pub(super) note: Option<String>,
+}
+
+impl Verdict {
+    pub(super) const WHOLE: Verdict = Verdict { status: SourceStatus::Ok, note: None };
+
+    fn new(status: SourceStatus, note: impl Into<String>) -> Verdict {
+        Verdict { status, note: Some(note.into()) }
+    }
+}
 
 impl Document {
     pub(super) fn read<'a>(
@@ -37,9 +48,9 @@ impl Document {
         emitter: &mut Emitter<'_>,
     ) -> Verdict {
         let (start, margin) = match self {
-            Document::Binary => return (SourceStatus::Skipped, Some("a binary file".into())),
+            Document::Binary => return Verdict::new(SourceStatus::Skipped, "a binary file"),
             Document::OtherXml => {
-                return (SourceStatus::Skipped, Some("an XML or HTML document that is no JUnit report".into()));
+                return Verdict::new(SourceStatus::Skipped, "an XML or HTML document that is no JUnit report");
             }
             Document::Yaml(margin) => return yaml::read(opened, margin, emitter),
             Document::Json(start, margin) | Document::Junit(start, margin) => (start, margin),
@@ -62,7 +73,7 @@ impl Document {
         }
         input.consume(head.len());
         LogReader::read(Opened { head, rest: &mut input, encoding: opened.encoding, start: end }, context, emitter);
-        if verdict.0 == SourceStatus::Skipped { (SourceStatus::Ok, verdict.1) } else { verdict }
+        if verdict.status == SourceStatus::Skipped { Verdict { status: SourceStatus::Ok, ..verdict } } else { verdict }
     }
 }
 
@@ -93,12 +104,14 @@ impl Items {
 
     fn verdict(self, language: &str) -> Verdict {
         match self {
-            Items { damage: Some(damage), .. } => (SourceStatus::Partial, Some(damage)),
+            Items { damage: Some(damage), .. } => Verdict::new(SourceStatus::Partial, damage),
             Items { read: 0, .. } => {
-                (SourceStatus::Skipped, Some(format!("a {language} document that holds no log records")))
+                Verdict::new(SourceStatus::Skipped, format!("a {language} document that holds no log records"))
             }
-            Items { left_out: 0, .. } => (SourceStatus::Ok, None),
-            Items { left_out, .. } => (SourceStatus::Ok, Some(format!("{left_out} of its items are no log records"))),
+            Items { left_out: 0, .. } => Verdict::WHOLE,
+            Items { left_out, .. } => {
+                Verdict::new(SourceStatus::Ok, format!("{left_out} of its items are no log records"))
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! JUnit reports, and the monitor lines in their texts.
 
-use std::io::Read;
+use std::io::{BufReader, Read};
 
 use super::Verdict;
 use crate::model::{Position, Sink, SourceStatus};
@@ -9,7 +9,7 @@ use crate::parse::emit::Emitter;
 use crate::parse::formats::monitor;
 use crate::parse::record::{Placed, Record};
 use crate::parse::runners::read_junit;
-use crate::text::decode::{Decoded, Encoding};
+use crate::text::decode::ValidUtf8;
 
 pub(super) fn read(input: &mut dyn Read, start: Position, context: &Context<'_>, emitter: &mut Emitter<'_>) -> Verdict {
     let Emitter { sink, clock, writer, .. } = emitter;
@@ -26,14 +26,14 @@ pub(super) fn read(input: &mut dyn Read, start: Position, context: &Context<'_>,
         }
     };
     match read_junit(
-        &mut Decoded::new(input, Encoding::Utf8),
+        &mut BufReader::new(ValidUtf8::new(input)),
         start.line,
         context.name,
         zone,
         *sink,
         &mut find_monitor_lines,
     ) {
-        Ok(()) => (SourceStatus::Ok, None),
-        Err(why) => (SourceStatus::Partial, Some(why)),
+        Ok(()) => Verdict::WHOLE,
+        Err(why) => Verdict::new(SourceStatus::Partial, why),
     }
 }

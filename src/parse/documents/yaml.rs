@@ -1,4 +1,14 @@
 //! Kubernetes events in YAML. Indentation tells where each object ends, so only one is held and parsed at a time.
+//!
+//! ```text
+//! items:
+//! - involvedObject:      a dash at the list's own indentation starts an object
+//!     kind: Pod
+//!   reason: Pulled
+//! kind: List             a key at the top ends the list
+//! ```
+//!
+//! Each object is turned into JSON, and read like an item of a JSON list.
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
@@ -15,14 +25,14 @@ use crate::text::leading;
 use crate::text::lines::{Line, LineSink};
 
 pub(super) fn read(opened: Opened<'_>, margin: Margin, emitter: &mut Emitter<'_>) -> Verdict {
-    let mut reader = Reader {
+    let mut reader = YamlReader {
         emitter,
         items: Items::default(),
         margin,
         indent: None,
         object: String::new(),
         start: Position::default(),
-        list: None,
+        place: Place::OutsideList,
         skipped_below: None,
     };
     opened.read_lines(&mut reader);
@@ -30,7 +40,7 @@ pub(super) fn read(opened: Opened<'_>, margin: Margin, emitter: &mut Emitter<'_>
     reader.items.verdict("YAML")
 }
 
-struct Reader<'a, 'b> {
+struct YamlReader<'a, 'b> {
     emitter: &'a mut Emitter<'b>,
     items: Items,
     margin: Margin,
@@ -38,13 +48,22 @@ struct Reader<'a, 'b> {
     indent: Option<usize>,
     object: String,
     start: Position,
-    /// Inside `items:`, the indentation of its dashes once that is known.
-    list: Option<Option<usize>>,
+    place: Place,
     /// Inside `managedFields:`, which is most of an event and says nothing: that key's indentation.
     skipped_below: Option<usize>,
 }
 
-impl LineSink for Reader<'_, '_> {
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    OutsideList,
+    /// After `items:`.
+    BeforeFirstItem,
+    InItem {
+        dash_indent: usize,
+    },
+}
+
+impl LineSink for YamlReader<'_, '_> {
     fn line(&mut self, line: &Line<'_>) -> usize {
         let text = self.margin.strip(line.text);
         let indent = leading(text.as_bytes(), |byte| byte == b' ');
@@ -56,7 +75,7 @@ impl LineSink for Reader<'_, '_> {
     }
 }
 
-impl Reader<'_, '_> {
+impl YamlReader<'_, '_> {
     fn take(&mut self, line: &str, position: Position) {
         let indent = leading(line.as_bytes(), |byte| byte == b' ');
         let text = &line[indent..];
@@ -67,15 +86,19 @@ impl Reader<'_, '_> {
             return;
         }
         self.skipped_below = (text == "managedFields:").then_some(indent);
-        let starts_item =
-            text.starts_with("- ") && self.list.is_some_and(|dashes| dashes.is_none_or(|dashes| dashes == indent));
+        let starts_item = match self.place {
+            Place::OutsideList => false,
+            Place::BeforeFirstItem => text.starts_with("- "),
+            Place::InItem { dash_indent } => text.starts_with("- ") && indent == dash_indent,
+        };
         let is_top = indent == 0 && !text.is_empty() && !text.starts_with('#');
-        if starts_item || is_top && (self.list.is_some() || ["---", "items:"].contains(&text) || !is_yaml_line(text)) {
+        let is_in_list = self.place != Place::OutsideList;
+        if starts_item || is_top && (is_in_list || ["---", "items:"].contains(&text) || !is_yaml_line(text)) {
             self.end_object();
-            self.list = if starts_item { Some(Some(indent)) } else { None };
+            self.place = if starts_item { Place::InItem { dash_indent: indent } } else { Place::OutsideList };
         }
         if is_top && text == "items:" {
-            self.list = Some(None);
+            self.place = Place::BeforeFirstItem;
         } else if is_top && !is_yaml_line(text) {
             self.keep_as_text(text, position);
         } else if text != "---" && self.object.len() < MAX_ITEM_BYTES && !(self.object.is_empty() && text.is_empty()) {
@@ -89,7 +112,7 @@ impl Reader<'_, '_> {
     fn end_object(&mut self) {
         let object = std::mem::take(&mut self.object);
         if !object.contains("involvedObject:") && !object.contains("regarding:") {
-            self.items.left_out += u64::from(self.list.flatten().is_some());
+            self.items.left_out += u64::from(matches!(self.place, Place::InItem { .. }));
             return;
         }
         let json = if object.len() < MAX_ITEM_BYTES { to_json(&object) } else { Err(Limit::ItemSize.to_string()) };
@@ -115,17 +138,23 @@ impl Reader<'_, '_> {
     }
 }
 
+/// A mapping or a sequence whose end is still to come.
+struct Collection {
+    is_mapping: bool,
+    /// Keys and values so far.
+    nodes: usize,
+}
+
 /// Every scalar but null becomes a string. Aliases, with which a small file can stand for a huge one, become null.
 fn to_json(yaml: &str) -> Result<String, String> {
     let mut json = String::new();
-    // For each open collection: whether it is a mapping, and how many nodes it has so far.
-    let mut open: Vec<(bool, usize)> = Vec::new();
+    let mut open: Vec<Collection> = Vec::new();
     for event in Parser::new_from_str(yaml) {
         let (event, _) = event.map_err(|error| error.info().to_owned())?;
         let is_node =
             matches!(event, Event::Scalar(..) | Event::Alias(_) | Event::MappingStart(..) | Event::SequenceStart(..));
         let mut is_key = false;
-        if let Some((is_mapping, nodes)) = open.last_mut().filter(|_| is_node) {
+        if is_node && let Some(Collection { is_mapping, nodes }) = open.last_mut() {
             is_key = *is_mapping && *nodes % 2 == 0;
             json.extend((*nodes > 0).then_some(if *is_mapping && !is_key { ':' } else { ',' }));
             *nodes += 1;
@@ -142,10 +171,10 @@ fn to_json(yaml: &str) -> Result<String, String> {
             Event::MappingStart(..) | Event::SequenceStart(..) => {
                 let is_mapping = matches!(event, Event::MappingStart(..));
                 json.push(if is_mapping { '{' } else { '[' });
-                open.push((is_mapping, 0));
+                open.push(Collection { is_mapping, nodes: 0 });
             }
             Event::MappingEnd | Event::SequenceEnd => {
-                json.extend(open.pop().map(|(is_mapping, _)| if is_mapping { '}' } else { ']' }))
+                json.extend(open.pop().map(|ended| if ended.is_mapping { '}' } else { ']' }))
             }
             _ => {}
         }

@@ -27,7 +27,9 @@ pub(super) fn read(fields: &Fields<'_>, record: &mut Record) -> bool {
     record.attrs.extend([("verb", verb), ("requestURI", uri)]);
     let mut path = String::new();
     for (key, value) in fields {
-        if let Some(members) = json::fields(value).filter(|_| FLATTENED.contains(&key)) {
+        if FLATTENED.contains(&key)
+            && let Some(members) = json::fields(value)
+        {
             for (member, value) in &members {
                 path.clear();
                 path.extend([key, ".", member]);

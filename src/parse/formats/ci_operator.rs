@@ -19,10 +19,10 @@ pub(super) static FORMAT: Format = Format {
 };
 
 fn start(line: &str, record: &mut Record) -> bool {
-    let Some(level) = line.get(..4).filter(|_| line[4..].starts_with('[')).and_then(Level::from_word) else {
-        return false;
-    };
-    let Some((stamp, message)) = line[5..].split_once(']') else { return false };
+    let Some((word, rest)) = line.split_at_checked(4) else { return false };
+    let Some(rest) = rest.strip_prefix('[') else { return false };
+    let Some(level) = Level::from_word(word) else { return false };
+    let Some((stamp, message)) = rest.split_once(']') else { return false };
     // Without full stamps, logrus counts the seconds since it began.
     record.stamp = dated(stamp).filter(|(_, rest)| rest.is_empty()).map(|(stamp, _)| stamp);
     record.format = if record.stamp.is_some() { "ci_operator" } else { "logrus" }.into();

@@ -18,7 +18,10 @@ pub(super) static FORMAT: Format = Format {
 };
 
 fn stamped(line: &str) -> Option<(Stamp, &str)> {
-    let (stamp, rest) = dated(line).filter(|_| line.as_bytes()[4] == b'/')?;
+    if line.as_bytes().get(4) != Some(&b'/') {
+        return None;
+    }
+    let (stamp, rest) = dated(line)?;
     Some((stamp, if rest.is_empty() { rest } else { rest.strip_prefix(' ')? }))
 }
 

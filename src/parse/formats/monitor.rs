@@ -1,4 +1,11 @@
 //! OpenShift's monitor: `Mar 09 10:00:00.000 [- 5s] E locator message` as text, and its items in interval files.
+//!
+//! ```text
+//! Mar 09 10:00:00.000 - 5s E ns/shop pod/till reason/Slow code/2 the drawer sticks
+//! \_________ header _______/ \___ locator __/ \___ annotations _/ \____ prose ___/
+//! ```
+//!
+//! Nothing marks where the locator or the annotations end, so they are told by their keys.
 
 use std::sync::LazyLock;
 
@@ -45,7 +52,15 @@ fn is_among(keys: &str, key: &str) -> bool {
     keys.split_ascii_whitespace().any(|known| known == key)
 }
 
-pub(in crate::parse) fn header(line: &str) -> Option<(Yearless, Extent, Level, &str)> {
+pub(in crate::parse) struct Header<'a> {
+    pub(in crate::parse) stamp: Yearless,
+    extent: Extent,
+    level: Level,
+    /// The locator and the message.
+    rest: &'a str,
+}
+
+pub(in crate::parse) fn header(line: &str) -> Option<Header<'_>> {
     let (stamp, rest) = month_first(line)?;
     let (mut word, mut rest) = split_word(skip_blanks(rest.strip_prefix(' ')?));
     let mut extent = Extent::Instant;
@@ -57,7 +72,7 @@ pub(in crate::parse) fn header(line: &str) -> Option<(Yearless, Extent, Level, &
         (word, rest) = split_word(after);
     }
     let &[letter @ (b'I' | b'W' | b'E')] = word.as_bytes() else { return None };
-    Some((stamp, extent, Level::from_letter(letter)?, rest))
+    Some(Header { stamp, extent, level: Level::from_letter(letter)?, rest })
 }
 
 /// The records in a text that holds other things too, whether or not it has kept its newlines.
@@ -72,7 +87,7 @@ pub(in crate::parse) fn records_in(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn start(line: &str, record: &mut Record) -> bool {
-    let Some((stamp, extent, level, rest)) = header(line) else { return false };
+    let Some(Header { stamp, extent, level, rest }) = header(line) else { return false };
     let message = read_locator(rest, &mut record.attrs);
     record.locator.push_str(rest[..rest.len() - message.len()].trim_end());
     record.message.push_str(message.trim_end());
@@ -85,12 +100,15 @@ fn start(line: &str, record: &mut Record) -> bool {
 fn token(text: &str) -> Option<(&str, &str, &str)> {
     let length = leading(text.as_bytes(), |byte| byte.is_ascii_alphanumeric() || byte == b'-');
     let (key, rest) = text.split_at(length);
-    // The oldest lines have `container=x` and `test="x"`.
-    let value =
-        rest.strip_prefix('/').or_else(|| rest.strip_prefix('=').filter(|_| matches!(key, "container" | "test")))?;
-    let (value, rest) = split_quoted(value)
-        .filter(|_| key.ends_with("test"))
-        .map_or_else(|| split_word(value), |(name, rest)| (name, skip_blanks(rest)));
+    let value = match key {
+        // The oldest lines have `container=x` and `test="x"`.
+        "container" | "test" => rest.strip_prefix(['/', '='])?,
+        _ => rest.strip_prefix('/')?,
+    };
+    let (value, rest) = match split_quoted(value) {
+        Some((name, rest)) if key.ends_with("test") => (name, skip_blanks(rest)),
+        _ => split_word(value),
+    };
     key.starts_with(|first: char| first.is_ascii_lowercase()).then_some((key, value, rest))
 }
 
@@ -267,7 +285,7 @@ mod tests {
             [("", Extent::Instant), ("- 1s    ", Extent::Span(1_000_000)), ("- -9223372036854ms ", Extent::Open)]
         {
             assert_eq!(
-                header(&format!("Mar 09 10:00:00.000 {written}E node/n x")).map(|header| header.1),
+                header(&format!("Mar 09 10:00:00.000 {written}E node/n x")).map(|header| header.extent),
                 Some(extent)
             );
         }

@@ -125,10 +125,10 @@ impl UserFormat {
             "message" => {}
             "ts" => record.stamp = Some(self.stamp(value)?),
             "level" => {
-                record.level = Some(
-                    Level::from_word(value)
-                        .or_else(|| Level::from_letter(value.as_bytes()[0]).filter(|_| value.len() == 1))?,
-                )
+                record.level = Some(match value.as_bytes() {
+                    [letter] => Level::from_letter(*letter)?,
+                    _ => Level::from_word(value)?,
+                })
             }
             "pid" => record.pid = Some(value.parse().ok()?),
             "duration_s" => {

@@ -21,7 +21,10 @@ fn start(line: &str, record: &mut Record) -> bool {
 }
 
 fn read(line: &str, record: &mut Record) -> Option<()> {
-    let (time, rest) = line.split_once('\t').filter(|_| line.as_bytes()[0].is_ascii_digit())?;
+    if !line.starts_with(|first: char| first.is_ascii_digit()) {
+        return None;
+    }
+    let (time, rest) = line.split_once('\t')?;
     let (level, mut rest) = rest.split_once('\t')?;
     record.level = Some(Level::from_word(level)?);
     record.stamp = Some(super::json::stamp(time).filter(|(_, rest)| rest.is_empty())?.0);

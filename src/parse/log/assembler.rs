@@ -1,14 +1,25 @@
 //! Lines into records: which format a line starts, or which record it continues.
+//!
+//! ```text
+//! E0309 10:00:02.000000 7 oven.go:2] "Too hot" err=<     starts a klog record, which stays open
+//!         I0309 10:00:01.000000 7 fan.go:1] stalled      lies in its value, whatever it looks like
+//!  >                                                     ends the value
+//! I0309 10:00:03.000000 7 oven.go:3] trays: [            has a stamp, so the first record is given out
+//!   one ]                                                no format knows it, and klog's takes it as a further line
+//! --- FAIL: TestOven (0.10s)                             a test runner claims it, so it is a row of its own
+//! ```
+//!
+//! Each line is first read as if it began a record, into `next`. If it does, `next` and the open record trade buffers.
 
 use std::mem;
 
+use super::open::{OpenRecord, State};
 use super::wrappers::Wrapping;
-use crate::model::limits::MAX_RECORD_BYTES;
-use crate::model::{Attrs, Limit, Micros, Position};
+use crate::model::{Micros, Position};
 use crate::parse::emit::Emitter;
 use crate::parse::formats::user::UserFormats;
 use crate::parse::formats::{self, FORMATS, Format, klog, plain};
-use crate::parse::record::{Names, Placed, Record};
+use crate::parse::record::{Placed, Record};
 use crate::parse::runners::{Claim, ConsoleLine, Consoles, GoJson};
 use crate::text::time::Stamp;
 use crate::text::{is_blank, leading, skip_blanks};
@@ -17,6 +28,7 @@ use crate::text::{is_blank, leading, skip_blanks};
 pub(super) struct Piece<'a> {
     pub(super) text: &'a str,
     pub(super) position: Position,
+    /// Its line lost newlines.
     pub(super) collapsed: bool,
     pub(super) starts_line: bool,
 }
@@ -25,21 +37,19 @@ impl<'a> Piece<'a> {
     pub(super) fn whole(text: &'a str, position: Position) -> Piece<'a> {
         Piece { text, position, collapsed: false, starts_line: true }
     }
+
+    fn indent(&self) -> usize {
+        leading(self.text.as_bytes(), is_blank)
+    }
 }
 
-/// What is known of the record that further lines may still join.
+/// What a line is as the start of a record, besides what `next` holds.
 #[derive(Clone, Copy)]
-struct Open {
-    format: &'static Format,
-    placed: Placed,
-    indent: usize,
-    quoted: bool,
-    /// Its wrapper named the writer.
-    has_writer: bool,
-    /// Its last line began a `key=<` value, or lies in one.
-    in_value: bool,
-    /// It is the rest of a record that passed the size limit, and so has no fields of its own.
-    is_overflow: bool,
+struct FirstLine {
+    /// `None` if no format knows it.
+    format: Option<&'static Format>,
+    /// Its own time, or its wrapper's.
+    ts: Option<Micros>,
 }
 
 pub(super) struct Assembler<'a, 'b> {
@@ -47,13 +57,10 @@ pub(super) struct Assembler<'a, 'b> {
     emitter: &'a mut Emitter<'b>,
     consoles: Consoles,
     go_json: GoJson,
-    open: Option<Open>,
-    record: Record,
-    writer: Names,
-    /// Fields from outside the open record: its wrapper's, and the test that printed it.
-    outer_fields: Attrs,
+    open: OpenRecord,
     /// Where a line is tried as the start of a record.
     next: Record,
+    /// The time that a record without one is given.
     last_stamp: Option<Micros>,
 }
 
@@ -64,95 +71,99 @@ impl<'a, 'b> Assembler<'a, 'b> {
             consoles: Consoles::new(),
             emitter,
             go_json: GoJson::default(),
-            open: None,
-            record: Record::default(),
-            writer: Names::default(),
-            outer_fields: Attrs::default(),
+            open: OpenRecord::default(),
             next: Record::default(),
             last_stamp: None,
         }
     }
 
     /// Whether one of the user's formats describes this line, wrappers and all.
-    pub(super) fn is_users(&self, line: &str) -> bool {
+    pub(super) fn matches_user_format(&self, line: &str) -> bool {
         self.user_formats.matches(line)
     }
 
     /// Whether a line that starts with `>` would end a value.
     pub(super) fn awaits_bare_angle(&self) -> bool {
-        self.open.is_some_and(|open| open.in_value && !open.quoted)
+        self.open.state.is_some_and(|state| state.in_value && !state.quoted)
     }
 
-    /// Whether klog may take the short way, past the test runners and the user's formats.
+    /// Whether klog may take the fast path, past the test runners and the user's formats.
     #[inline]
-    pub(super) fn is_at_ease(&self) -> bool {
+    pub(super) fn allows_fast_path(&self) -> bool {
         !self.consoles.is_active() && self.user_formats.is_empty()
     }
 
+    /// The fast path for a line that is one klog record.
     #[inline]
-    pub(super) fn goes_on_trace(&self, line: &str) -> bool {
-        let continues = |open: Open| !open.has_writer && (open.format.continues)(&self.record.message, line);
-        line.starts_with("Trace[") && self.record.message.starts_with("Trace[") && self.open.is_some_and(continues)
+    pub(super) fn take_klog(&mut self, header: &klog::Header<'_>, position: Position) {
+        self.open.close(self.emitter);
+        self.open.record.clear();
+        klog::fill(header, &mut self.open.record);
+        let ts = self.emitter.clock.resolve(Stamp::Yearless(header.stamp), None);
+        let placed = self.place(position, ts);
+        self.open.begin(State { format: &klog::FORMAT, placed, ..State::default() });
     }
 
     #[inline]
-    pub(super) fn take_klog(&mut self, header: &klog::Header<'_>, position: Position) {
-        self.flush();
-        self.record.clear();
-        klog::fill(header, &mut self.record);
-        let ts = self.emitter.clock.resolve(Stamp::Yearless(header.stamp), None);
-        self.begin(&klog::FORMAT, position, ts);
+    pub(super) fn continues_trace(&self, line: &str) -> bool {
+        line.starts_with("Trace[")
+            && self.open.record.message.starts_with("Trace[")
+            && self.open.state.is_some_and(|state| !state.has_writer)
+            && self.open.is_continued_by(line)
+    }
+
+    pub(super) fn append(&mut self, line: &str, position: Position) {
+        self.open.append(line, position, self.emitter);
+    }
+
+    /// Takes the rest of a line that passed the size limit.
+    pub(super) fn take_overflow(&mut self, piece: &Piece<'_>) {
+        match self.open.state {
+            Some(_) => self.open.overflow(piece.text, piece.position, self.emitter),
+            None => self.take(piece, &Wrapping::default()),
+        }
     }
 
     pub(super) fn take(&mut self, piece: &Piece<'_>, wrapping: &Wrapping) {
         let piece = &Piece { text: piece.text.trim_end_matches(' '), ..*piece };
-        let text = skip_blanks(piece.text);
-        let further = self.as_further_line(piece, wrapping);
-        if let Some(line) = further.filter(|line| self.lies_in_value(line)) {
-            self.show_console(piece, piece.text, None, true);
+        if let Some(line) = self.as_further_line(piece, wrapping)
+            && self.open.has_in_value(line)
+        {
+            self.show_runners(piece, None, true);
             return self.append(line, piece.position);
         }
-        if text.trim_end().is_empty() {
+        if piece.text.trim_end().is_empty() {
             if self.consoles.is_active() {
-                self.show_console(piece, "", None, false);
+                self.show_runners(&Piece { text: "", ..*piece }, None, false);
             }
             return;
         }
-        if wrapping.after_gap || is_gap_marker(text) {
+        if wrapping.after_gap || is_gap_marker(piece.text) {
             self.gap();
         }
-        let wrapper_ts = wrapping.stamp.and_then(|stamp| self.emitter.clock.resolve(stamp, None));
-        let format = self.try_formats(piece, text);
-        let near = wrapper_ts.filter(|_| matches!(wrapping.stamp, Some(Stamp::Exact(_))));
-        let ts = self.next.stamp.and_then(|stamp| self.emitter.clock.resolve(stamp, near)).or(wrapper_ts);
-
-        // A line with a stamp or a level of its own is a record, unless indentation says otherwise.
-        let continued = further.zip(self.open).filter(|(line, open)| {
-            let is_own = format.is_some()
-                && (self.next.stamp.is_some() || self.next.level.is_some() && !line.starts_with([' ', '\t']));
-            let has_stamp = format.is_none() && self.next.stamp.is_some();
-            !is_own && !has_stamp && (open.format.continues)(&self.record.message, line)
-        });
-        let claim = if self.next.format == "ci_operator" {
-            // The log of a failed step starts on the line that announces it.
-            let message = mem::take(&mut self.next.message);
-            self.show_console(piece, &message, ts, false);
-            self.next.message = message;
-            None
-        } else {
-            let surely_continues =
-                continued.is_some() && (text.starts_with("Trace[") || self.record.format.starts_with("go_pa"));
-            let is_record = format.is_some() || surely_continues;
-            self.show_console(piece, piece.text, ts, is_record).filter(|_| !is_record)
-        };
-        match (continued, &claim) {
-            (Some((line, _)), None) => self.append(line, piece.position),
-            _ => self.start(piece, wrapping, format, claim, ts),
+        let first_line = self.read_as_first_line(piece, wrapping);
+        let further_line = self.as_further_line(piece, wrapping).filter(|line| self.continues(line, first_line));
+        let claim = self.ask_runners(piece, first_line, further_line.is_some());
+        match (further_line, claim) {
+            (Some(line), None) => self.append(line, piece.position),
+            _ => self.start(piece, wrapping, first_line, claim),
         }
     }
 
-    /// Fills `next` from the line. `None` if no format knows it.
-    fn try_formats(&mut self, piece: &Piece<'_>, text: &str) -> Option<&'static Format> {
+    /// Fills `next`.
+    fn read_as_first_line(&mut self, piece: &Piece<'_>, wrapping: &Wrapping) -> FirstLine {
+        let wrapper_ts = wrapping.stamp.and_then(|stamp| self.emitter.clock.resolve(stamp, None));
+        let near = match wrapping.stamp {
+            Some(Stamp::Exact(ts)) => Some(ts),
+            _ => None,
+        };
+        let format = self.try_formats(piece);
+        let own_ts = self.next.stamp.and_then(|stamp| self.emitter.clock.resolve(stamp, near));
+        FirstLine { format, ts: own_ts.or(wrapper_ts) }
+    }
+
+    fn try_formats(&mut self, piece: &Piece<'_>) -> Option<&'static Format> {
+        let text = skip_blanks(piece.text);
         self.next.clear();
         if self.user_formats.start(text, &mut self.next) {
             return Some(&formats::INDENTED);
@@ -172,18 +183,48 @@ impl<'a, 'b> Assembler<'a, 'b> {
         None
     }
 
-    fn show_console(
-        &mut self,
-        piece: &Piece<'_>,
-        text: &str,
-        stamp: Option<Micros>,
-        is_log_record: bool,
-    ) -> Option<Claim> {
+    /// The line as the open record would hold it, if it can belong there at all.
+    fn as_further_line<'t>(&self, piece: &Piece<'t>, wrapping: &Wrapping) -> Option<&'t str> {
+        let state = self.open.state?;
+        let has_same_writer = match state.has_writer {
+            true => wrapping.names_writer() && self.open.writer.is_writer(&wrapping.writer),
+            false => !wrapping.names_writer(),
+        };
+        if !piece.starts_line || wrapping.after_gap || !has_same_writer {
+            return None;
+        }
+        Some(&piece.text[piece.indent().min(state.indent)..])
+    }
+
+    /// A line with a stamp of its own is a record. So is one with a format's level, unless it is indented.
+    fn continues(&self, line: &str, first_line: FirstLine) -> bool {
+        let has_level = first_line.format.is_some() && self.next.level.is_some();
+        let is_own_record = self.next.stamp.is_some() || (has_level && !line.starts_with([' ', '\t']));
+        !is_own_record && self.open.is_continued_by(line)
+    }
+
+    /// Shows the line to the test runners. They may claim any line that is no part of a log record.
+    fn ask_runners(&mut self, piece: &Piece<'_>, first_line: FirstLine, continues: bool) -> Option<Claim> {
+        if self.next.format == "ci_operator" {
+            // The log of a failed step starts on the line that announces it.
+            let message = mem::take(&mut self.next.message);
+            self.show_runners(&Piece { text: &message, ..*piece }, first_line.ts, false);
+            self.next.message = message;
+            return None;
+        }
+        let is_of_trace_or_panic =
+            skip_blanks(piece.text).starts_with("Trace[") || self.open.record.format == "go_panic";
+        let is_log_record = first_line.format.is_some() || (continues && is_of_trace_or_panic);
+        let claim = self.show_runners(piece, first_line.ts, is_log_record);
+        if is_log_record { None } else { claim }
+    }
+
+    fn show_runners(&mut self, piece: &Piece<'_>, stamp: Option<Micros>, is_log_record: bool) -> Option<Claim> {
         if is_log_record && !self.consoles.is_active() && self.next.format != "go_panic" {
             return None;
         }
         let line = ConsoleLine {
-            text,
+            text: piece.text,
             position: piece.position,
             stamp,
             last_stamp: self.last_stamp,
@@ -195,120 +236,59 @@ impl<'a, 'b> Assembler<'a, 'b> {
     }
 
     /// Makes `next` the open record.
-    fn start(
-        &mut self,
-        piece: &Piece<'_>,
-        wrapping: &Wrapping,
-        format: Option<&'static Format>,
-        claim: Option<Claim>,
-        ts: Option<Micros>,
-    ) {
-        self.flush();
-        mem::swap(&mut self.record, &mut self.next);
-        let record = &mut self.record;
-        let mut ts = ts;
+    fn start(&mut self, piece: &Piece<'_>, wrapping: &Wrapping, first_line: FirstLine, claim: Option<Claim>) {
+        self.open.close(self.emitter);
+        let OpenRecord { record, writer, outer_fields, .. } = &mut self.open;
+        mem::swap(record, &mut self.next);
         if let Some(claim) = claim {
             record.format = claim.format.into();
             record.level = claim.level.or(record.level);
-            ts = claim.stamp.or(ts);
-        } else if format.is_none() && wrapping.is_journal {
+        } else if first_line.format.is_none() && wrapping.is_journal {
             record.format = "journal".into();
         }
         record.level = record.level.or(wrapping.level);
         record.pid = record.pid.or(wrapping.pid);
-        self.outer_fields.extend(wrapping.fields.iter());
-        self.outer_fields.extend(self.consoles.current_test().map(|test| ("test", test)));
-        let has_writer = wrapping.names_writer();
-        if has_writer {
-            self.writer.set_writer(&wrapping.writer, &self.emitter.writer, wrapping.is_journal);
+        outer_fields.extend(wrapping.fields.iter());
+        outer_fields.extend(self.consoles.current_test().map(|test| ("test", test)));
+        if wrapping.names_writer() {
+            writer.set_writer(&wrapping.writer, &self.emitter.writer, wrapping.is_journal);
         }
-        let indent = leading(piece.text.as_bytes(), is_blank);
-        let open = self.begin(format.unwrap_or(&formats::SINGLE_LINE), piece.position, ts);
-        (open.indent, open.quoted, open.has_writer) = (indent, wrapping.quoted, has_writer);
-    }
-
-    #[inline]
-    fn begin(&mut self, format: &'static Format, position: Position, ts: Option<Micros>) -> &mut Open {
-        self.last_stamp = ts.or(self.last_stamp);
-        let placed = Placed { position, ts: self.last_stamp, ts_inferred: ts.is_none() && self.last_stamp.is_some() };
-        let in_value = self.record.message.ends_with("=<");
-        self.open.insert(Open {
-            format,
+        let ts = claim.and_then(|claim| claim.stamp).or(first_line.ts);
+        let placed = self.place(piece.position, ts);
+        self.open.begin(State {
+            format: first_line.format.unwrap_or(&formats::SINGLE_LINE),
             placed,
-            indent: 0,
-            quoted: false,
-            has_writer: false,
-            in_value,
-            is_overflow: false,
-        })
+            indent: piece.indent(),
+            quoted: wrapping.quoted,
+            has_writer: wrapping.names_writer(),
+            ..State::default()
+        });
     }
 
-    /// The line as the open record would hold it, if it can belong there at all.
-    fn as_further_line<'t>(&self, piece: &Piece<'t>, wrapping: &Wrapping) -> Option<&'t str> {
-        let open = self.open.filter(|_| piece.starts_line && !wrapping.after_gap)?;
-        let same_writer =
-            open.has_writer == wrapping.names_writer() && (!open.has_writer || self.writer.is_writer(&wrapping.writer));
-        same_writer.then(|| &piece.text[leading(piece.text.as_bytes(), is_blank).min(open.indent)..])
-    }
-
-    fn lies_in_value(&self, line: &str) -> bool {
-        self.open.is_some_and(|open| open.in_value) && line.starts_with(['\t', ' ', '>'])
-    }
-
-    pub(super) fn append(&mut self, line: &str, position: Position) {
-        if self.record.message.len() + line.len() >= MAX_RECORD_BYTES {
-            self.overflow(&Piece::whole(line, position));
-        } else {
-            self.record.message.extend(["\n", line]);
-        }
-        if let Some(open) = &mut self.open {
-            let ends_value = line.strip_prefix(' ').unwrap_or(line).starts_with('>');
-            open.in_value = if open.in_value && !ends_value { true } else { line.ends_with("=<") };
-        }
-    }
-
-    /// Gives out the open record, which is full, and goes on with its header in another row.
-    pub(super) fn overflow(&mut self, piece: &Piece<'_>) {
-        let Some(open) = self.open else { return self.take(piece, &Wrapping::default()) };
-        self.record.limit = Some(Limit::RecordSize);
-        self.flush();
-        self.record.clear_body();
-        (self.record.duration_s, self.record.extent) = (None, None);
-        self.record.message.push_str(piece.text);
-        self.open =
-            Some(Open { placed: Placed { position: piece.position, ..open.placed }, is_overflow: true, ..open });
-    }
-
+    /// A record without a time has that of the last one with.
     #[inline]
-    fn flush(&mut self) {
-        let Some(open) = self.open.take() else { return };
-        if !open.is_overflow {
-            (open.format.complete)(&mut self.record);
-        }
-        if !self.outer_fields.is_empty() {
-            self.record.attrs.extend(self.outer_fields.iter());
-            self.outer_fields.clear();
-        }
-        self.emitter.emit(&mut self.record, &open.placed, open.has_writer.then_some(&self.writer));
+    fn place(&mut self, position: Position, ts: Option<Micros>) -> Placed {
+        self.last_stamp = ts.or(self.last_stamp);
+        Placed { position, ts: self.last_stamp, ts_inferred: ts.is_none() && self.last_stamp.is_some() }
     }
 
     fn gap(&mut self) {
-        self.flush();
+        self.open.close(self.emitter);
         self.last_stamp = None;
         self.consoles.gap(self.emitter.sink);
         self.emitter.gap();
     }
 
     pub(super) fn finish(mut self) {
-        self.flush();
+        self.open.close(self.emitter);
         self.consoles.finish(self.emitter.sink);
         self.go_json.finish(self.emitter.sink);
     }
 }
 
 /// Search results and people mark what they left out.
-fn is_gap_marker(text: &str) -> bool {
-    let text = text.trim_end();
+fn is_gap_marker(line: &str) -> bool {
+    let text = skip_blanks(line).trim_end();
     let counts_lines = text.starts_with("... ")
         && [" not shown", " omitted ...", " skipped ...", " lines ..."].iter().any(|end| text.ends_with(end));
     counts_lines || ["[...]", "<snip>", "[snip]", "-- Reboot --"].contains(&text)

@@ -1,4 +1,12 @@
 //! Lost newlines in any text: a record's header in the middle of a line starts a piece, unless it is quoted.
+//!
+//! ```text
+//! I0309 10:00:01.000000 7 a.go:1] said "E0309 10:00:00.000000 7 b.go:2] x" E0309 10:00:02.000000 7 a.go:3] y
+//! ^ the first piece                     ^ a candidate, but in quotes       ^ a candidate that starts a piece
+//! ```
+//!
+//! Every header in the line is a candidate. If a strong one starts a piece, the line has lost newlines, and a second
+//! pass lets the weak ones start pieces too.
 
 use std::sync::LazyLock;
 
@@ -60,9 +68,16 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     }
 });
 
+/// A header somewhere in a line.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    at: usize,
+    start: Start,
+}
+
 #[derive(Default)]
 pub(super) struct Cutter {
-    candidates: Vec<(usize, Start)>,
+    candidates: Vec<Candidate>,
     cuts: Vec<usize>,
 }
 
@@ -74,7 +89,7 @@ pub(super) fn may_hold_header(text: &str) -> bool {
 
 /// Found from their `]` backwards, which is rare enough to search for quickly.
 #[inline]
-fn klog_headers(text: &str) -> impl Iterator<Item = (usize, Start)> {
+fn klog_headers(text: &str) -> impl Iterator<Item = Candidate> {
     let bytes = text.as_bytes();
     let skip_back = move |end: usize, wanted: fn(&u8) -> bool| {
         end - bytes[..end].iter().rev().take(200).take_while(|byte| wanted(byte)).count()
@@ -87,7 +102,8 @@ fn klog_headers(text: &str) -> impl Iterator<Item = (usize, Start)> {
         let pid_end = skip_back(line_number, |byte| *byte != b' ').checked_sub(1)?;
         let start =
             skip_back(skip_back(pid_end, u8::is_ascii_digit), |byte| *byte == b' ').checked_sub(KLOG_STAMP_BYTES)?;
-        Some((start, Start::Klog(klog::header(text.get(start..=end)?)?.stamp.comparable())))
+        let header = klog::header(text.get(start..=end)?)?;
+        Some(Candidate { at: start, start: Start::Klog(header.stamp.comparable()) })
     })
 }
 
@@ -111,13 +127,15 @@ impl Cutter {
         } else {
             indent
         };
-        self.cuts.extend(Some(first).filter(|first| *first > indent));
+        if first > indent {
+            self.cuts.push(first);
+        }
 
         self.candidates.clear();
         self.candidates.extend(klog_headers(line));
-        let is_plain_klog = !thorough && matches!(self.candidates[..], [(at, _)] if at == first);
+        let is_plain_klog = !thorough && matches!(self.candidates[..], [only] if only.at == first);
         let has_more = |from: usize| {
-            self.candidates.iter().any(|(at, _)| *at > first)
+            self.candidates.iter().any(|candidate| candidate.at > first)
                 || PATTERNS.any_strong.is_match(&line[line.ceil_char_boundary(from)..])
         };
         if !collapsed && (is_plain_klog || text.len() < 24 || !has_more(first + 1)) {
@@ -126,14 +144,17 @@ impl Cutter {
         for (pattern, start) in &PATTERNS.each {
             let found =
                 pattern.captures_iter(line).map(|found| found.name("only").unwrap_or(found.get_match()).start());
-            self.candidates
-                .extend(found.filter(|at| *at == first || line[..*at].ends_with([' ', '\t'])).map(|at| (at, *start)));
+            self.candidates.extend(
+                found
+                    .filter(|at| *at == first || line[..*at].ends_with([' ', '\t']))
+                    .map(|at| Candidate { at, start: *start }),
+            );
         }
         self.candidates.sort_unstable();
         let kept = self.cuts.len();
         let is_list = thorough
             && !line.contains("\\n")
-            && self.candidates.iter().filter(|(_, start)| matches!(start, Start::Klog(_))).count() > 2;
+            && self.candidates.iter().filter(|candidate| matches!(candidate.start, Start::Klog(_))).count() > 2;
         let collapsed = collapsed || is_list || self.choose(line, first, false);
         if collapsed {
             self.cuts.truncate(kept);
@@ -145,19 +166,21 @@ impl Cutter {
     /// Adds the candidates that start a piece to the cuts; returns whether there were any.
     fn choose(&mut self, line: &str, first: usize, collapsed: bool) -> bool {
         let before = self.cuts.len();
-        let mut piece = (first, Start::Weak);
+        let mut piece = Candidate { at: first, start: Start::Weak };
         let mut quotes = Quotes::from(first);
-        for &(at, start) in &self.candidates {
-            if at <= piece.0 {
-                piece.1 = if at == piece.0 { piece.1.min(start) } else { piece.1 };
+        for &Candidate { at, start } in &self.candidates {
+            if at <= piece.at {
+                if at == piece.at {
+                    piece.start = piece.start.min(start);
+                }
                 continue;
             }
             let preceding = &line[..at];
-            let starts_piece = match (piece.1, start) {
+            let starts_piece = match (piece.start, start) {
                 // A monitor record quotes whole logs, unmarked.
                 (Start::Monitor, Start::Strong) => ends_monitor_list(&line[at..]),
                 (Start::Monitor, Start::Klog(_) | Start::Weak) => {
-                    collapsed && is_written_later(&line[piece.0..], &line[at..])
+                    collapsed && is_written_later(&line[piece.at..], &line[at..])
                 }
                 (_, Start::Klog(_))
                     if preceding.ends_with(['"', '\'', '[', '(', '='])
@@ -174,9 +197,9 @@ impl Cutter {
                 (_, Start::Weak) => collapsed && !awaits_a_value(preceding),
                 _ => true,
             };
-            if starts_piece && (piece.1 == Start::Monitor || !quotes.enclose(line.as_bytes(), at)) {
+            if starts_piece && (piece.start == Start::Monitor || !quotes.enclose(line.as_bytes(), at)) {
                 self.cuts.push(at);
-                piece = (at, start);
+                piece = Candidate { at, start };
                 quotes = Quotes { next: quotes.next, ..Quotes::from(at) };
             }
         }
@@ -190,7 +213,7 @@ fn is_written_later(record: &str, log_line: &str) -> bool {
     let time = dated(log_line).and_then(|(stamp, _)| stamp.in_zone(Tz::UTC)).or_else(klog_time);
     let opening = &record[..record.floor_char_boundary(500)];
     let quotes_a_log = || opening.contains("ContainerExit") || opening.contains("container exited");
-    let delay = time.zip(monitor::header(record)).map(|(time, (own, ..))| (time - own.time_of_day).rem_euclid(DAY));
+    let delay = time.zip(monitor::header(record)).map(|(time, own)| (time - own.stamp.time_of_day).rem_euclid(DAY));
     delay.is_some_and(|delay| (SECOND..DAY / 4).contains(&delay)) && !quotes_a_log()
 }
 

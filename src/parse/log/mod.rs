@@ -4,6 +4,7 @@ mod assembler;
 mod cutter;
 #[cfg(test)]
 mod examples;
+mod open;
 mod partials;
 mod repeats;
 mod wrappers;
@@ -60,11 +61,11 @@ impl<'a, 'b> LogReader<'a, 'b> {
     }
 
     /// Reads `line.text[from..to]`, which has one wrapper at most. Returns where an unread last piece starts.
-    fn read_stretch(&mut self, line: &Line<'_>, from: usize, to: usize, manner: Manner) -> Option<usize> {
+    fn read_stretch(&mut self, line: &Line<'_>, from: usize, to: usize, options: CutOptions) -> Option<usize> {
         let stretch = line.text[from..to].trim_end_matches(if to < line.text.len() { " " } else { "\n" });
         let position = line.position(from);
         self.wrapping.clear();
-        let inner = if manner.overflows || self.assembler.is_users(stretch) {
+        let inner = if options.overflows || self.assembler.matches_user_format(stretch) {
             Some(stretch)
         } else {
             self.unwrapper.unwrap(stretch, self.assembler.awaits_bare_angle(), &mut self.wrapping, &mut self.unescaped)
@@ -80,7 +81,7 @@ impl<'a, 'b> LogReader<'a, 'b> {
             return None;
         }
         let inner_at = from + stretch.len() - inner.len();
-        let (cuts, collapsed) = self.cutter.cut(inner, manner.thorough, manner.collapsed);
+        let (cuts, collapsed) = self.cutter.cut(inner, options.thorough, options.collapsed);
         let mut start = 0;
         for &end in cuts.iter().chain([&inner.len()]) {
             let is_last = end == inner.len();
@@ -90,8 +91,8 @@ impl<'a, 'b> LogReader<'a, 'b> {
             let text = if is_last { &inner[start..] } else { inner[start..end].trim_end() };
             let position = if start == 0 { position } else { line.position(inner_at + start) };
             let piece = Piece { text, position, collapsed, starts_line: start == 0 };
-            if start == 0 && manner.overflows {
-                self.assembler.overflow(&piece);
+            if start == 0 && options.overflows {
+                self.assembler.take_overflow(&piece);
             } else {
                 self.assembler.take(&piece, &self.wrapping);
             }
@@ -107,7 +108,7 @@ impl<'a, 'b> LogReader<'a, 'b> {
         if let Some(joined) = self.partials.add(text, position, &self.wrapping) {
             let piece = Piece::whole(&joined.text, joined.position);
             if joined.overflows {
-                self.assembler.overflow(&piece)
+                self.assembler.take_overflow(&piece)
             } else {
                 self.assembler.take(&piece, &joined.wrapping)
             }
@@ -115,8 +116,10 @@ impl<'a, 'b> LogReader<'a, 'b> {
     }
 }
 
+/// What is known about a line before it is cut.
 #[derive(Clone, Copy)]
-struct Manner {
+struct CutOptions {
+    /// The costlier searches for lost newlines are worth it.
     thorough: bool,
     /// The line is known to have lost newlines.
     collapsed: bool,
@@ -130,13 +133,13 @@ impl LineSink for LogReader<'_, '_> {
         let text = line.text;
         let position = line.position(0);
         let thorough = position.line <= FEW_LINES || text.len() > LONG_LINE_BYTES;
-        if !thorough && self.unfinished.is_none() && self.assembler.is_at_ease() {
+        if !thorough && self.unfinished.is_none() && self.assembler.allows_fast_path() {
             match klog::header(text.trim_end_matches(' ')) {
                 Some(header) if !cutter::may_hold_header(header.message) => {
                     self.assembler.take_klog(&header, position);
                     return text.len();
                 }
-                None if self.assembler.goes_on_trace(text) && !cutter::may_hold_header(text) => {
+                None if self.assembler.continues_trace(text) && !cutter::may_hold_header(text) => {
                     self.assembler.append(text.trim_end_matches(' '), position);
                     return text.len();
                 }
@@ -144,19 +147,19 @@ impl LineSink for LogReader<'_, '_> {
             }
         }
         let unfinished = self.unfinished.take();
-        let mut manner = Manner {
+        let mut options = CutOptions {
             thorough,
             collapsed: unfinished == Some(Unfinished::BeforeRecord),
             overflows: unfinished == Some(Unfinished::InsideRecord),
         };
         let mut from = 0;
         for to in repeats::find(text, thorough) {
-            manner.collapsed = true;
-            self.read_stretch(line, from, to, manner);
-            (from, manner.overflows) = (to, false);
+            options.collapsed = true;
+            self.read_stretch(line, from, to, options);
+            (from, options.overflows) = (to, false);
         }
         let unread =
-            if line.goes_on && from > 0 { Some(from) } else { self.read_stretch(line, from, text.len(), manner) };
+            if line.goes_on && from > 0 { Some(from) } else { self.read_stretch(line, from, text.len(), options) };
         if line.goes_on {
             self.unfinished = Some(if unread.is_some() { Unfinished::BeforeRecord } else { Unfinished::InsideRecord });
         }

@@ -15,16 +15,19 @@ pub(super) struct Joined {
 
 /// The unfinished line of each stream.
 #[derive(Default)]
-pub(super) struct Partials([Option<Joined>; 2]);
+pub(super) struct Partials {
+    stdout: Option<Joined>,
+    stderr: Option<Joined>,
+}
 
 impl Partials {
     pub(super) fn is_empty(&self) -> bool {
-        self.0.iter().all(Option::is_none)
+        self.stdout.is_none() && self.stderr.is_none()
     }
 
     /// Returns the line once it is whole, or too long to wait for.
     pub(super) fn add(&mut self, text: &str, position: Position, wrapping: &Wrapping) -> Option<Joined> {
-        let slot = &mut self.0[usize::from(wrapping.fields.get("stream") == Some("stderr"))];
+        let slot = if wrapping.fields.get("stream") == Some("stderr") { &mut self.stderr } else { &mut self.stdout };
         let start = |overflows| Joined { text: String::new(), position, wrapping: wrapping.clone(), overflows };
         let joined = slot.get_or_insert_with(|| start(false));
         joined.text.push_str(text);
@@ -36,7 +39,7 @@ impl Partials {
     }
 
     pub(super) fn take_all(&mut self) -> Vec<Joined> {
-        let mut lines: Vec<_> = self.0.iter_mut().filter_map(Option::take).collect();
+        let mut lines: Vec<_> = self.stdout.take().into_iter().chain(self.stderr.take()).collect();
         lines.sort_by_key(|joined| joined.position);
         lines
     }

@@ -1,4 +1,9 @@
 //! Lost newlines in a log whose lines all open the same way: each repeat of that opening starts a line.
+//!
+//! ```text
+//! 2024/03/09 10:00:00 back at 2024/03/09 11:00:00 sharp 2024/03/09 10:00:01 closed
+//! ^ the opening               ^ a value, after "at"     ^ the same shape, and not earlier: a new line
+//! ```
 
 use memchr::{memchr_iter, memmem};
 use serde::de::IgnoredAny;
@@ -42,8 +47,26 @@ fn objects(text: &str) -> Vec<usize> {
     starts
 }
 
-/// The stamp that opens `text`, as a number that orders it, and its length.
-fn opening_stamp(text: &str) -> Option<(Micros, usize)> {
+/// A stamp that opens a text.
+struct Opening {
+    /// Good only for ordering stamps of one shape.
+    ts: Micros,
+    length: usize,
+    shape: Shape,
+}
+
+/// What the stamps of one logger have in common.
+#[derive(PartialEq)]
+struct Shape {
+    starts_with_digit: bool,
+    has_slashes: bool,
+    has_t: bool,
+    has_fraction: bool,
+    ends_with_z: bool,
+    next_byte: Option<u8>,
+}
+
+fn opening_stamp(text: &str) -> Option<Opening> {
     let runner =
         || klog::level_and_stamp(text).filter(|(.., rest)| rest.starts_with(']')).map(|(_, stamp, rest)| (stamp, rest));
     let yearless = || month_first(text).or_else(runner).map(|(stamp, rest)| (stamp.comparable(), rest));
@@ -51,7 +74,16 @@ fn opening_stamp(text: &str) -> Option<(Micros, usize)> {
         Some((Stamp::Exact(ts) | Stamp::Local(ts), rest)) => (ts, rest),
         _ => yearless()?,
     };
-    Some((ts, text.len() - rest.len()))
+    let stamp = &text.as_bytes()[..text.len() - rest.len()];
+    let shape = Shape {
+        starts_with_digit: stamp[0].is_ascii_digit(),
+        has_slashes: stamp[4] == b'/',
+        has_t: stamp[10] == b'T',
+        has_fraction: stamp.contains(&b'.'),
+        ends_with_z: stamp.ends_with(b"Z"),
+        next_byte: rest.bytes().next(),
+    };
+    Some(Opening { ts, length: stamp.len(), shape })
 }
 
 /// Whether a time or an object after this text would be part of its sentence.
@@ -64,29 +96,22 @@ pub(super) fn awaits_a_value(text: &str) -> bool {
 
 /// A stamp inside a message differs from the line's own in its shape, in its time or in the word before it.
 fn stamps(text: &str) -> Option<Vec<usize>> {
-    let (mut last, length) = opening_stamp(text).filter(|_| monitor::header(text).is_none())?;
-    let shape = |text: &str, length: usize| {
-        let bytes = text.as_bytes();
-        (
-            bytes[0].is_ascii_digit(),
-            bytes[4] == b'/',
-            bytes[10] == b'T',
-            bytes[..length].contains(&b'.'),
-            bytes[length - 1] == b'Z',
-            bytes.get(length).copied(),
-        )
-    };
-    let own_shape = shape(text, length);
-    let starts = memchr_iter(b' ', text.as_bytes()).map(|space| space + 1).filter(|&at| {
-        let Some((ts, length)) = opening_stamp(&text[at..]) else { return false };
+    let first = opening_stamp(text)?;
+    if monitor::header(text).is_some() {
+        return None;
+    }
+    let mut starts = Vec::new();
+    let mut last = first.ts;
+    for at in memchr_iter(b' ', text.as_bytes()).map(|space| space + 1) {
+        let Some(next) = opening_stamp(&text[at..]) else { continue };
         // Only wrappers stamp to the nanosecond.
-        let in_sentence = length < 28 && awaits_a_value(&text[..at]);
-        let follows =
-            shape(&text[at..], length) == own_shape && (last - SECOND..last + DAY).contains(&ts) && !in_sentence;
-        last = if follows { ts } else { last };
-        follows
-    });
-    Some(starts.collect())
+        let in_sentence = next.length < 28 && awaits_a_value(&text[..at]);
+        if next.shape == first.shape && (last - SECOND..last + DAY).contains(&next.ts) && !in_sentence {
+            starts.push(at);
+            last = next.ts;
+        }
+    }
+    Some(starts)
 }
 
 /// The same after some words or a cut-off record, if enough stamps follow to be sure.

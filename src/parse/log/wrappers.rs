@@ -1,4 +1,12 @@
 //! What runtimes, journals, CI runners and people put in front of every line of a log.
+//!
+//! They come off from the outside in, and what each says is kept in a [`Wrapping`]:
+//!
+//! ```text
+//! > [pod/till-0/app] 2024-03-09T10:00:05Z E0309 10:00:05.000000 1 a.go:1] jammed
+//! ^ ^ the writer     ^ the stamp          ^ the line as the program wrote it
+//! a quotation
+//! ```
 
 use crate::model::{Attrs, Level};
 use crate::parse::formats::{json, klog, monitor, starts_like_a_record};
@@ -25,8 +33,13 @@ pub(super) struct Wrapping {
 impl Wrapping {
     #[inline]
     pub(super) fn clear(&mut self) {
-        (self.stamp, self.pid, self.level) = Default::default();
-        (self.is_journal, self.partial, self.quoted, self.after_gap) = Default::default();
+        self.stamp = None;
+        self.pid = None;
+        self.level = None;
+        self.is_journal = false;
+        self.partial = false;
+        self.quoted = false;
+        self.after_gap = false;
         self.writer.clear();
         self.fields.clear();
     }
@@ -98,8 +111,11 @@ impl Unwrapper {
 
     /// `file:`, `12:` or both; lines of context have `-` for the colon.
     fn ungrep<'a>(&mut self, line: &'a str, wrapping: &mut Wrapping) -> &'a str {
-        let same_file = line.strip_prefix(self.grepped_file.as_str()).filter(|_| !self.grepped_file.is_empty());
-        let (file, rest) = match same_file.and_then(|rest| rest.strip_prefix([':', '-'])) {
+        let after_same_file = match self.grepped_file.as_str() {
+            "" => None,
+            file => line.strip_prefix(file),
+        };
+        let (file, rest) = match after_same_file.and_then(|rest| rest.strip_prefix([':', '-'])) {
             Some(rest) => (&line[..self.grepped_file.len()], rest),
             None => grepped_file(line).unwrap_or(("", line)),
         };
@@ -153,14 +169,17 @@ fn grepped_file(line: &str) -> Option<(&str, &str)> {
 
 fn line_number(text: &str) -> Option<(&str, &str)> {
     let (digits, rest) = text.split_at(leading(text.as_bytes(), |byte| byte.is_ascii_digit()));
-    let inner = rest.strip_prefix([':', '-']).filter(|_| !digits.is_empty())?;
-    dated(text).is_none().then_some((digits, inner))
+    let inner = rest.strip_prefix([':', '-'])?;
+    (!digits.is_empty() && dated(text).is_none()).then_some((digits, inner))
 }
 
 /// The stamp of `kubectl logs --timestamps`, GitHub Actions, a container runtime or `journalctl -o short-iso`.
 #[inline]
 fn dated_prefix<'a>(text: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> {
-    let (stamp @ Stamp::Exact(_), rest) = dated(text).filter(|_| text.as_bytes()[10] == b'T')? else { return None };
+    if text.as_bytes().get(10) != Some(&b'T') {
+        return None;
+    }
+    let (stamp @ Stamp::Exact(_), rest) = dated(text)? else { return None };
     let is_utc = text[..text.len() - rest.len()].ends_with('Z');
     let rest = after_space(rest)?;
     wrapping.stamp = Some(stamp);
@@ -205,7 +224,10 @@ fn runner_prefix<'a>(text: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> 
 /// `Mar 09 10:00:00 host unit[pid]: `
 #[inline]
 fn journal_prefix<'a>(text: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> {
-    let (stamp, rest) = month_first(text).filter(|_| monitor::header(text).is_none())?;
+    let (stamp, rest) = month_first(text)?;
+    if monitor::header(text).is_some() {
+        return None;
+    }
     let inner = journal_names(rest.strip_prefix(' ')?, wrapping)?;
     wrapping.stamp = wrapping.stamp.or(Some(Stamp::Yearless(stamp)));
     Some(inner)
@@ -213,14 +235,18 @@ fn journal_prefix<'a>(text: &'a str, wrapping: &mut Wrapping) -> Option<&'a str>
 
 fn journal_names<'a>(text: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> {
     let (host, rest) = text.split_at(leading(text.as_bytes(), is_name_byte));
-    let rest = rest.strip_prefix(' ').filter(|_| !host.is_empty() && Level::from_word(host).is_none())?;
+    let rest = rest.strip_prefix(' ')?;
     let (unit, rest) = rest.split_at(leading(rest.as_bytes(), |byte| !matches!(byte, b' ' | b'[' | b':')));
     let (pid, rest) = match rest.strip_prefix('[') {
         Some(rest) => rest.split_once(']').and_then(|(pid, rest)| Some((Some(number(pid.as_bytes())?), rest)))?,
         None => (None, rest),
     };
-    let inner = after_space(rest.strip_prefix(':').filter(|_| !unit.is_empty())?)?;
-    (wrapping.is_journal, wrapping.pid) = (true, pid);
+    let inner = after_space(rest.strip_prefix(':')?)?;
+    if host.is_empty() || unit.is_empty() || Level::from_word(host).is_some() {
+        return None;
+    }
+    wrapping.is_journal = true;
+    wrapping.pid = pid;
     set(&mut wrapping.writer.node, host);
     set(&mut wrapping.writer.container, unit);
     Some(inner)
@@ -244,7 +270,7 @@ fn in_json(text: &str, wrapping: &mut Wrapping, inner: &mut String) -> Option<()
     wrapping.partial = is_docker && !inner.ends_with('\n');
     inner.truncate(inner.trim_end_matches(['\n', '\r']).len());
     if inner.contains('\x1b') {
-        *inner = crate::text::lines::without_colour(inner);
+        *inner = crate::text::lines::without_colour(inner).into_owned();
     }
     let others = fields.into_iter().filter(|(key, _)| ![text_key, time_key].contains(key) && !key.starts_with("__"));
     wrapping.fields.extend(others.map(|(key, value)| (key, json::text(value))));

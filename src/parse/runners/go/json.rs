@@ -75,7 +75,7 @@ impl GoJson {
         if let Some(output) = &mut fields.output
             && output.contains(['\x1b', '\0'])
         {
-            *output = without_colour(output);
+            *output = without_colour(output).into_owned();
         }
         fields.test = fields.test.filter(|name| !name.is_empty());
         let ts = fields.time.as_deref().and_then(utc);

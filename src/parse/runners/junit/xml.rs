@@ -131,7 +131,7 @@ impl<'a> Xml<'a> {
                 let mut pairs = start.html_attributes();
                 let pairs = pairs.with_checks(false).flatten();
                 let attrs = pairs
-                    .map(|pair| (pair.key.into_inner(), plain_text(&unescape(&pair.value)).into_owned()))
+                    .map(|pair| (pair.key.into_inner(), without_colour(&unescape(&pair.value)).into_owned()))
                     .collect();
                 Item::Open(Tag { name: start.local_name().into_inner().to_owned(), attrs, position, is_empty })
             };
@@ -195,22 +195,8 @@ fn give(bytes: &[u8], position: Position, take: &mut dyn FnMut(&str, Position)) 
     if !bytes.trim_ascii().is_empty() {
         let text = String::from_utf8_lossy(bytes);
         let text = if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text };
-        take(&plain_text(&text), position);
+        take(&without_colour(&text), position);
     }
-}
-
-/// Reports keep the colour codes of what they capture, some with U+FFFD for the escape that XML forbids.
-fn plain_text(text: &str) -> Cow<'_, str> {
-    if memchr::memchr2(0x1b, 0, text.as_bytes()).is_none() && !text.contains('\u{fffd}') {
-        return text.into();
-    }
-    let mut pieces = text.split("\u{fffd}[");
-    let mut restored = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let is_colour = piece.trim_start_matches(|code: char| code.is_ascii_digit() || code == ';').starts_with('m');
-        restored.extend([if is_colour { "\x1b[" } else { "\u{fffd}[" }, piece]);
-    }
-    without_colour(&restored).into()
 }
 
 /// The character that the entity at the start of `bytes` stands for, and the entity's length.

@@ -1,0 +1,106 @@
+//! The record that further lines may still join.
+
+use crate::model::limits::MAX_RECORD_BYTES;
+use crate::model::{Attrs, Limit, Position};
+use crate::parse::emit::Emitter;
+use crate::parse::formats::{Format, SINGLE_LINE};
+use crate::parse::record::{Names, Placed, Record};
+
+/// Its buffers serve record after record.
+#[derive(Default)]
+pub(super) struct OpenRecord {
+    pub(super) record: Record,
+    /// Counts only if the state says `has_writer`.
+    pub(super) writer: Names,
+    /// Fields from outside the record: its wrapper's, and the test that printed it.
+    pub(super) outer_fields: Attrs,
+    /// `None` once the record has been given out.
+    pub(super) state: Option<State>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct State {
+    pub(super) format: &'static Format,
+    pub(super) placed: Placed,
+    /// That of its first line, which its further lines lose.
+    pub(super) indent: usize,
+    pub(super) quoted: bool,
+    /// Its wrapper named the writer.
+    pub(super) has_writer: bool,
+    /// Its last line began a `key=<` value, or lies in one.
+    pub(super) in_value: bool,
+    /// It is the rest of a record that passed the size limit, and so has no fields of its own.
+    pub(super) is_overflow: bool,
+}
+
+impl Default for State {
+    #[inline]
+    fn default() -> State {
+        State {
+            format: &SINGLE_LINE,
+            placed: Placed::default(),
+            indent: 0,
+            quoted: false,
+            has_writer: false,
+            in_value: false,
+            is_overflow: false,
+        }
+    }
+}
+
+impl OpenRecord {
+    /// Opens `record`, which holds a first line.
+    #[inline]
+    pub(super) fn begin(&mut self, state: State) {
+        self.state = Some(State { in_value: self.record.message.ends_with("=<"), ..state });
+    }
+
+    /// Whether its format takes this line as a further one.
+    #[inline]
+    pub(super) fn is_continued_by(&self, line: &str) -> bool {
+        self.state.is_some_and(|state| (state.format.continues)(&self.record.message, line))
+    }
+
+    /// Whether this line is part of a `key=<` value, or ends one.
+    pub(super) fn has_in_value(&self, line: &str) -> bool {
+        self.state.is_some_and(|state| state.in_value) && line.starts_with(['\t', ' ', '>'])
+    }
+
+    pub(super) fn append(&mut self, line: &str, position: Position, emitter: &mut Emitter<'_>) {
+        if self.record.message.len() + line.len() >= MAX_RECORD_BYTES {
+            self.overflow(line, position, emitter);
+        } else {
+            self.record.message.extend(["\n", line]);
+        }
+        if let Some(state) = &mut self.state {
+            let ends_value = line.strip_prefix(' ').unwrap_or(line).starts_with('>');
+            state.in_value = (state.in_value && !ends_value) || line.ends_with("=<");
+        }
+    }
+
+    /// Gives out the record, which is full, and goes on with its header and `text` in another row.
+    pub(super) fn overflow(&mut self, text: &str, position: Position, emitter: &mut Emitter<'_>) {
+        let Some(state) = self.state else { return };
+        self.record.limit = Some(Limit::RecordSize);
+        self.close(emitter);
+        self.record.clear_body();
+        self.record.duration_s = None;
+        self.record.extent = None;
+        self.record.message.push_str(text);
+        self.state = Some(State { placed: Placed { position, ..state.placed }, is_overflow: true, ..state });
+    }
+
+    /// Gives out the record, if one is open.
+    #[inline]
+    pub(super) fn close(&mut self, emitter: &mut Emitter<'_>) {
+        let Some(state) = self.state.take() else { return };
+        if !state.is_overflow {
+            (state.format.complete)(&mut self.record);
+        }
+        if !self.outer_fields.is_empty() {
+            self.record.attrs.extend(self.outer_fields.iter());
+            self.outer_fields.clear();
+        }
+        emitter.emit(&mut self.record, &state.placed, state.has_writer.then_some(&self.writer));
+    }
+}

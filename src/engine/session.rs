@@ -1,6 +1,5 @@
 //! The one place where a DataFusion session is set up: for local queries, tests and cluster nodes alike.
 
-use std::num::NonZero;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -75,7 +74,7 @@ fn config(placement: Placement, memory_limit: usize) -> SessionConfig {
 }
 
 pub(crate) fn thread_count(settings: &Settings) -> usize {
-    settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)).max(1)
+    settings.threads.unwrap_or_else(crate::parallel::cores).max(1)
 }
 
 pub(crate) fn worker_threads(settings: &Settings) -> anyhow::Result<Runtime> {

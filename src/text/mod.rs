@@ -5,6 +5,7 @@ pub(crate) mod duration;
 pub(crate) mod labels;
 pub(crate) mod lines;
 pub(crate) mod pairs;
+pub(crate) mod pattern;
 pub(crate) mod prow;
 pub(crate) mod quote;
 pub(crate) mod time;

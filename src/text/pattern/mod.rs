@@ -1,6 +1,10 @@
 //! Walks a message, copying what is constant and masking the rest.
 
-use super::words::{self, Mask};
+#[cfg(test)]
+mod tests;
+mod words;
+
+use words::Mask;
 
 /// The fields of a printed Go value that say what went wrong.
 const TELLING_FIELDS: [&str; 8] = ["s", "msg", "Msg", "message", "Message", "Reason", "Desc", "ErrMessage"];
@@ -28,8 +32,16 @@ const CLASSES: [u8; 256] = {
     classes
 };
 
+/// The text with its numbers, times, addresses, ids and generated names masked.
+#[cfg(test)]
+pub(crate) fn pattern(text: &str) -> String {
+    let mut pattern = String::new();
+    mask(text, &mut pattern);
+    pattern
+}
+
 /// Appends the pattern of `text` to `out`.
-pub(super) fn mask(text: &str, out: &mut String) {
+pub(crate) fn mask(text: &str, out: &mut String) {
     Masker { text: text.trim_ascii(), out, copied: 0, last: None, depth: 0 }.run();
 }
 

@@ -1,16 +1,12 @@
 //! `log_pattern`: a message with its variable parts masked.
 
-mod mask;
-#[cfg(test)]
-mod tests;
-mod words;
-
 use arrow::array::{Array, ArrayRef, AsArray, StringViewArray, StringViewBuilder, UInt32Array};
 use arrow::compute::take;
 use datafusion::error::Result;
 use foldhash::{HashMap, HashMapExt};
 
 use super::scalar::{Scalar, SqlType};
+use crate::text::pattern::mask;
 
 pub(super) static LOG_PATTERN: Scalar = Scalar {
     syntax: "log_pattern(text)",
@@ -30,11 +26,24 @@ fn patterns(texts: &StringViewArray) -> Result<ArrayRef> {
         let next = places.len() as u32;
         *places.entry(text).or_insert_with(|| {
             pattern.clear();
-            mask::mask(text, &mut pattern);
+            mask(text, &mut pattern);
             distinct.append_value(&pattern);
             next
         })
     };
     let rows: UInt32Array = texts.iter().map(|text| text.map(&mut place_of)).collect();
     Ok(take(&distinct.finish(), &rows, None)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn repeated_and_missing_texts_keep_their_rows() {
+        let texts = StringViewArray::from(vec![Some("tray 1"), None, Some("door"), Some("tray 1"), Some("tray 2")]);
+        let found = patterns(&texts).unwrap();
+        let found: Vec<_> = found.as_string_view().iter().collect();
+        assert_eq!(found, [Some("tray <n>"), None, Some("door"), Some("tray <n>"), Some("tray <n>")]);
+    }
 }

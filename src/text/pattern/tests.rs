@@ -2,12 +2,6 @@ use proptest::test_runner::TestRunner;
 
 use super::*;
 
-fn pattern(text: &str) -> String {
-    let mut out = String::new();
-    mask::mask(text, &mut out);
-    out
-}
-
 #[test]
 fn variable_parts_are_masked() {
     let cases = [
@@ -66,12 +60,4 @@ fn any_text_has_a_pattern() {
                 Ok(())
             });
     run.unwrap();
-}
-
-#[test]
-fn repeated_and_missing_texts_keep_their_rows() {
-    let texts = StringViewArray::from(vec![Some("tray 1"), None, Some("door"), Some("tray 1"), Some("tray 2")]);
-    let found = patterns(&texts).unwrap();
-    let found: Vec<_> = found.as_string_view().iter().collect();
-    assert_eq!(found, [Some("tray <n>"), None, Some("door"), Some("tray <n>"), Some("tray <n>")]);
 }

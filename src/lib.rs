@@ -21,6 +21,7 @@ mod cluster;
 mod display;
 mod engine;
 mod error;
+mod failures;
 mod folders;
 mod ingest;
 mod interrupt;

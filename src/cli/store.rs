@@ -9,7 +9,7 @@ use super::options::{Reading, StoreOption, Threads};
 use crate::app::Workspace;
 use crate::display::{counted, printable};
 use crate::ingest;
-use crate::render::{message, progress};
+use crate::render::{message, progress, summary};
 
 const INGEST_EXAMPLES: &str = "\
 Ingesting again never doubles a row: an unchanged file is skipped, a grown one updated, a new one added.
@@ -71,7 +71,8 @@ impl Remove {
         let store = self.store.path();
         self.runs.sort();
         self.runs.dedup();
-        progress::watched(|progress| ingest::remove(&self.runs, &store, progress))?;
+        let committed = progress::watched(|progress| ingest::remove(&self.runs, &store, progress))?;
+        summary::note_new_format(committed.raised_from);
         message::status(&format!("Removed {} from {}", counted(self.runs.len() as u64, "run"), store.display()));
         Ok(())
     }
@@ -91,6 +92,7 @@ impl Verify {
     pub(super) fn run(self) -> Result<()> {
         let store = self.store.path();
         let verdict = progress::watched(|progress| ingest::verify(&store, self.repair, progress))?;
+        summary::note_new_format(verdict.raised_from);
         for (label, findings) in [("problem", &verdict.problems), ("repair", &verdict.repairs)] {
             findings.iter().try_for_each(|finding| message::print(&format!("{label}: {}\n", printable(finding))))?;
         }

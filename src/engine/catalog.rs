@@ -19,7 +19,7 @@ use datafusion::sql::parser::Statement as DataFusionStatement;
 use datafusion::sql::sqlparser::ast::{Query, Statement};
 use futures::future::BoxFuture;
 
-use super::scan::{Store, StoreTable};
+use super::scan::{self, Store};
 use super::{SqlError, files, nearest, sql};
 use crate::schema::{Definition, Table, VIEWS};
 
@@ -132,11 +132,8 @@ impl Catalog {
 
     async fn provider(&mut self, name: &str) -> Result<Arc<dyn TableProvider>> {
         if let Some(table) = Table::PUBLIC.into_iter().find(|table| table.name() == name) {
-            return Ok(Arc::new(StoreTable::new(
-                self.snapshot().await.map_err(SqlError::from)?,
-                table,
-                self.scope.run.clone(),
-            )));
+            let store = self.snapshot().await.map_err(SqlError::from)?;
+            return Ok(scan::table(store, table, self.scope.run.clone()));
         }
         if let Some(view) = VIEWS.iter().find(|view| view.name == name) {
             return self.view(name, sql::view_query(view.sql)?).await;

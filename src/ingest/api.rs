@@ -59,6 +59,8 @@ pub(crate) struct Summary {
     pub(crate) guessed_years: Vec<(String, i32)>,
     /// One sentence for each source that was damaged or met a limit, naming it.
     pub(crate) warnings: Vec<String>,
+    /// The format version that the store had, if it was raised.
+    pub(crate) raised_from: Option<u64>,
 }
 
 /// What `verify` found.
@@ -70,4 +72,6 @@ pub(crate) struct Verdict {
     pub(crate) problems: Vec<String>,
     /// What a repair did about them, one sentence each.
     pub(crate) repairs: Vec<String>,
+    /// The format version that the store had, if a repair raised it.
+    pub(crate) raised_from: Option<u64>,
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use arrow::array::{Array, AsArray, RecordBatch};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Micros, RunFacts, SourceFacts, YearSource};
+use crate::model::{JobResult, Micros, RunFacts, SourceFacts, YearSource};
 use crate::schema::Table;
 use crate::store::rows::LedgerRow;
 use crate::store::{PartWriter, Pool, Transaction};
@@ -54,6 +54,8 @@ pub(super) struct SourceRecord {
     pub(super) rows: RowCounts,
     /// The job that its text names.
     pub(super) job: Option<Box<RunFacts>>,
+    /// What the CI system said, if it is a console.
+    pub(super) result: Option<JobResult>,
 }
 
 impl SourceRecord {
@@ -120,14 +122,18 @@ impl Ledger {
     }
 
     /// The run's row: its metadata, or else the job that its sources name, if they name just one.
+    /// A result that no metadata states is the worst that a console does.
     pub(super) fn run_facts(&self) -> RunFacts {
         let facts = self.run.facts.clone();
         let mut named = self.sources.values().filter_map(|source| source.job.as_deref());
         let is_same = |one: &RunFacts, other: &RunFacts| (&one.job, &one.build_id) == (&other.job, &other.build_id);
-        match named.next() {
+        let mut facts = match named.next() {
             Some(first) if facts.job.is_none() && named.all(|other| is_same(first, other)) => facts.or(first.clone()),
             _ => facts,
-        }
+        };
+        let worst = self.sources.values().filter_map(|source| source.result).max();
+        facts.result = facts.result.or(worst.map(|result| result.as_str().to_owned()));
+        facts
     }
 }
 

@@ -1,12 +1,14 @@
 //! Logs into a store.
 //!
-//! An ingest is one transaction in four stages. `plan` names the runs and recalls what is stored of them. `survey`
+//! An ingest is one transaction in five stages. `plan` names the runs and recalls what is stored of them. `survey`
 //! finds the sources that need reading. `read` parses those, writing most rows at once and putting aside the reports
 //! that other sources may repeat. `finish` merges each run's reports, and writes its entries in `runs` and `sources`.
+//! `commit` finds why the runs failed, and makes it all visible.
 
 mod api;
 mod batches;
 mod change;
+mod commit;
 mod finish;
 mod ledger;
 mod plan;
@@ -32,6 +34,7 @@ use crate::parallel;
 use crate::schema::Table;
 use crate::source::{self, Memo, Selection};
 use crate::store::{Durability, Keep, LockWait, Pool, StagedPart, Transaction};
+use commit::{Committed, commit};
 use plan::{Job, RunPlan};
 use read::ReadResults;
 
@@ -81,7 +84,14 @@ fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Pro
     count_rows(&parts, &mut summary);
     transaction.add(parts);
     transaction.compact(job.pool)?;
-    transaction.commit()?;
+    let runs: Vec<&str> = changed.iter().map(|run| run.name.as_str()).collect();
+    let committed = commit(transaction, &runs, job.pool)?;
+    summary
+        .rows
+        .iter_mut()
+        .filter(|(table, _)| *table == Table::Failures.name())
+        .for_each(|(_, rows)| *rows = committed.failures);
+    summary.raised_from = committed.raised_from;
     found.memos.iter().for_each(Memo::write);
     Ok(summary)
 }
@@ -93,7 +103,7 @@ fn count_rows(parts: &[StagedPart], summary: &mut Summary) {
 }
 
 /// Takes runs out of the store: all of them, or none if one is unknown.
-pub(crate) fn remove(runs: &[String], store: &Path, progress: &Progress) -> Result<()> {
+pub(crate) fn remove(runs: &[String], store: &Path, progress: &Progress) -> Result<Committed> {
     let mut transaction = Transaction::resume(store, progress.lock_wait())?;
     let stored = &transaction.manifest().runs;
     let runs = runs.iter().map(|run| {
@@ -107,7 +117,7 @@ pub(crate) fn remove(runs: &[String], store: &Path, progress: &Progress) -> Resu
     let runs = runs.collect::<Result<BTreeSet<&str>>>()?;
     transaction.retain(progress.pool(None), |_, run| if runs.contains(run) { Keep::Nothing } else { Keep::All })?;
     transaction.forget_runs(&runs);
-    transaction.commit()
+    commit(transaction, &[], progress.pool(None))
 }
 
 impl Progress {

@@ -182,5 +182,12 @@ fn record(outcome: Outcome, parsed: &Parsed, digest: Digest) -> SourceRecord {
         fingerprint: digest.is_complete.then_some(digest.fingerprint),
         parser_version: parse::VERSION,
     };
-    SourceRecord { facts, cut_short, rows: parsed.rows, job: outcome.job.map(Box::new), ..SourceRecord::default() }
+    SourceRecord {
+        facts,
+        cut_short,
+        rows: parsed.rows,
+        job: outcome.job.map(Box::new),
+        result: outcome.result,
+        ..SourceRecord::default()
+    }
 }

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::api::{Progress, Verdict};
+use super::commit::commit;
 use super::finish::{Revision, finish};
 use super::ledger::{Ledger, RowCounts, RunRecord, SourceRecord};
 use crate::model::SourceStatus;
@@ -27,11 +28,12 @@ pub(crate) fn verify(store: &Path, repair: bool, progress: &Progress) -> Result<
             runs: findings.runs,
             parts: findings.parts,
             problems: findings.problems,
-            repairs: vec![],
+            ..Verdict::default()
         });
     }
     let Salvage { mut transaction, findings, mut repairs, affected, unmerged } =
         Transaction::salvage(store, pool, progress.lock_wait())?;
+    let mut raised_from = None;
     if !findings.problems.is_empty() {
         let runs = revise(&affected.iter().map(String::as_str).collect(), &unmerged, &transaction, pool, &mut repairs)?;
         let origins = &transaction.manifest().runs;
@@ -40,9 +42,10 @@ pub(crate) fn verify(store: &Path, repair: bool, progress: &Progress) -> Result<
         transaction.set_runs(origins);
         let parts = finish(&runs, 0, &mut transaction, pool)?;
         transaction.add(parts);
-        transaction.commit()?;
+        let changed: Vec<&str> = runs.iter().map(|run| run.name.as_str()).collect();
+        raised_from = commit(transaction, &changed, pool)?.raised_from;
     }
-    Ok(Verdict { runs: findings.runs, parts: findings.parts, problems: findings.problems, repairs })
+    Ok(Verdict { runs: findings.runs, parts: findings.parts, problems: findings.problems, repairs, raised_from })
 }
 
 /// The ledgers of these runs, made to agree with the rows that are left.

@@ -16,7 +16,7 @@ use self::attempts::TestMerger;
 use self::monitor::MonitorMerger;
 use self::steps::StepMerger;
 use self::suites::SuiteMerger;
-use crate::model::{Attrs, Event, Interval, IntervalKind, MonitorHints, Sink, TestResult, TestSuite};
+use crate::model::{Attrs, Event, Interval, MonitorHints, Sink, TestResult, TestSuite};
 
 /// What one source says, before merging. Stores keep these as JSON, so variants may be added but never renamed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,7 +61,7 @@ impl RunMerger {
     pub(crate) fn observe(&mut self, source: u32, report: &Report) {
         match report {
             Report::Monitor { event, attrs, hints } => self.monitor.observe(event, attrs, *hints),
-            Report::Interval(step) if step.kind == IntervalKind::Step => self.steps.observe(source, step),
+            Report::Interval(step) if steps::has_other_witnesses(step) => self.steps.observe(source, step),
             Report::Test(test) => self.tests.observe(source, test),
             Report::Suite(suite) => self.suites.observe(source, suite),
             Report::Event(..) | Report::Interval(_) => {}
@@ -89,7 +89,7 @@ impl RunMerger {
                     rows.interval(interval);
                 }
             }
-            Report::Interval(step) if step.kind == IntervalKind::Step => {
+            Report::Interval(step) if steps::has_other_witnesses(&step) => {
                 if let Some(step) = self.steps.resolve(source, step) {
                     rows.interval(step);
                 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use twox_hash::XxHash3_64;
 
-use crate::model::{Interval, Micros, SECOND, to_micros};
+use crate::model::{Interval, IntervalKind, Micros, SECOND, to_micros};
 
 /// How far two reports of one moment lie apart.
 const SLACK: u64 = 5 * SECOND as u64;
@@ -53,6 +53,11 @@ impl Account {
         let is_same = self.start.is_none() || self.start == earlier.start || self.source != earlier.source && is_near;
         self.name == earlier.name && is_same
     }
+}
+
+/// Whether this is a step of ci-operator. Other systems tell of a step once, and two of one name are two.
+pub(super) fn has_other_witnesses(interval: &Interval) -> bool {
+    interval.kind == IntervalKind::Step && interval.attrs.get("system").is_none()
 }
 
 #[derive(Default)]

@@ -98,6 +98,10 @@ pub(crate) enum Status {
 }
 
 impl Status {
+    pub(crate) fn from_word(word: &str) -> Option<Status> {
+        [Self::Passed, Self::Failed, Self::Skipped, Self::Incomplete].into_iter().find(|status| status.as_str() == word)
+    }
+
     pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Passed => "passed",

@@ -11,6 +11,8 @@ pub(crate) const MAX_FIELDS: usize = 1_000;
 pub(crate) const MAX_NESTING: usize = 100;
 pub(crate) const MAX_ARCHIVE_DEPTH: usize = 8;
 pub(crate) const MAX_OPEN_STARTS: usize = 100_000;
+/// Of one console of a CI system.
+pub(crate) const MAX_STEPS: usize = 100_000;
 /// A packed file may grow to this many times its size, or to [`FREE_EXPANSION_BYTES`] if that is more.
 pub(crate) const MAX_EXPANSION: u64 = 1_000;
 pub(crate) const FREE_EXPANSION_BYTES: u64 = 256 * MIB as u64;
@@ -25,6 +27,7 @@ pub(crate) enum Limit {
     Fields,
     Nesting,
     OpenStarts,
+    Steps,
     ArchiveDepth,
     Expansion,
 }
@@ -48,6 +51,7 @@ impl fmt::Display for Limit {
                 formatter,
                 "passed the limit of {MAX_OPEN_STARTS} starts without an end; the oldest were left open"
             ),
+            Limit::Steps => write!(formatter, "passed the limit of {MAX_STEPS} steps; later ones are only in events"),
             Limit::ArchiveDepth => write!(formatter, "passed the limit of {MAX_ARCHIVE_DEPTH} layers of packing"),
             Limit::Expansion => write!(
                 formatter,

@@ -14,7 +14,7 @@ pub(crate) use attrs::Attrs;
 pub(crate) use facts::{Framework, Interval, IntervalKind, Status, TestResult, TestSuite};
 pub(crate) use hints::MonitorHints;
 pub(crate) use limits::Limit;
-pub(crate) use run::{RunFacts, SourceFacts, SourceStatus, YearSource};
+pub(crate) use run::{JobResult, RunFacts, SourceFacts, SourceStatus, YearSource};
 
 /// Microseconds since 1970, UTC.
 pub(crate) type Micros = i64;

@@ -41,6 +41,36 @@ impl RunFacts {
     }
 }
 
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum JobResult {
+    Success,
+    Aborted,
+    /// The CI system could not run it.
+    Error,
+    Failure,
+}
+
+impl JobResult {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Success => "success",
+            Self::Aborted => "aborted",
+            Self::Error => "error",
+            Self::Failure => "failure",
+        }
+    }
+
+    pub(crate) fn from_word(word: &str) -> Option<JobResult> {
+        [Self::Success, Self::Aborted, Self::Error, Self::Failure].into_iter().find(|result| result.as_str() == word)
+    }
+
+    pub(crate) fn is_failure(self) -> bool {
+        self >= Self::Error
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SourceStatus {

@@ -1,5 +1,6 @@
 //! Finished records into rows: each is an event, and some start, end or hold an interval or a test.
 
+use super::ci::CiWatcher;
 use super::record::{Extent, Names, Placed, Record};
 use super::steps::Steps;
 use super::syncs::Syncs;
@@ -16,6 +17,7 @@ pub(super) struct Emitter<'a> {
     pub(super) writer: Names,
     syncs: Syncs,
     steps: Steps,
+    ci: CiWatcher,
     /// The first two jobs that the text links to.
     jobs: Vec<RunFacts>,
 }
@@ -30,7 +32,15 @@ impl<'a> Emitter<'a> {
             node: own(context.node),
         };
         let clock = Clock::new(head, context.name, context.dates);
-        Emitter { sink, clock, writer, syncs: Syncs::default(), steps: Steps::default(), jobs: Vec::new() }
+        Emitter {
+            sink,
+            clock,
+            writer,
+            syncs: Syncs::default(),
+            steps: Steps::default(),
+            ci: CiWatcher::default(),
+            jobs: Vec::new(),
+        }
     }
 
     /// `writer` is given where the record's wrapper names one.
@@ -53,6 +63,11 @@ impl<'a> Emitter<'a> {
             }
             _ => {}
         }
+        // A CI system writes bare lines, and a pod's log is not the console of the run.
+        let is_bare = record.stamp.is_none() && record.caller.is_empty();
+        if (is_bare || record.format == "ci_operator") && writer.pod.is_empty() {
+            self.ci.observe(&record.message, placed.position, if placed.ts_inferred { None } else { placed.ts });
+        }
         if record.duration_s.is_some() && trace::report(record, &event, self.sink).is_some() && self.syncs.are_closed()
         {
             self.sink.intervals_are_settled();
@@ -70,7 +85,8 @@ impl<'a> Emitter<'a> {
         self.syncs.close(self.sink);
         self.steps.finish(self.sink);
         let job = if self.jobs.len() == 1 { self.jobs.pop() } else { None };
-        Outcome { year: self.clock.year_used(), job, ..Outcome::default() }
+        let result = self.ci.finish().and_then(|console| console.report(self.sink));
+        Outcome { year: self.clock.year_used(), job, result, ..Outcome::default() }
     }
 }
 

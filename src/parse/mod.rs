@@ -1,5 +1,6 @@
 //! The bytes of one source into events, intervals and tests. Nothing here knows of Arrow, files or clocks.
 
+mod ci;
 mod documents;
 mod emit;
 mod formats;
@@ -16,6 +17,7 @@ mod year;
 
 use std::io::{self, Read};
 
+pub(crate) use ci::{CiConsole, CiStep, CiWatcher};
 use documents::{Document, Verdict};
 use emit::Emitter;
 pub(crate) use formats::user::UserFormats;
@@ -23,7 +25,7 @@ use log::LogReader;
 pub(crate) use year::DateHints;
 
 use crate::model::limits::YEAR_SEARCH_BYTES;
-use crate::model::{Position, RunFacts, Sink, SourceStatus, Subject, YearSource};
+use crate::model::{JobResult, Position, RunFacts, Sink, SourceStatus, Subject, YearSource};
 use crate::text::decode::{Decoded, Encoding, decode};
 use crate::text::lines::LineReader;
 
@@ -50,6 +52,8 @@ pub(crate) struct Outcome {
     pub(crate) year: Option<(YearSource, i32)>,
     /// The job that a Prow URL in the text names, if it names just one.
     pub(crate) job: Option<RunFacts>,
+    /// What the CI system said of the job, if the source is its console.
+    pub(crate) result: Option<JobResult>,
 }
 
 /// Reads a decompressed source. A failed read ends it as `partial`, with the rows before it delivered.

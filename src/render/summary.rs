@@ -9,12 +9,14 @@ use super::message;
 use super::preview::elapsed;
 use crate::display::{counted, grouped};
 use crate::ingest::Summary;
+use crate::store::manifest::FORMAT_VERSION;
 
 const MOST_WARNINGS: usize = 10;
 const MOST_NAMES: usize = 3;
 
 /// Tells of damaged files, and of years that are only a guess.
 pub(crate) fn warn(summary: &Summary) {
+    note_new_format(summary.raised_from);
     summary.warnings.iter().take(MOST_WARNINGS).for_each(|warning| message::warning(warning));
     if summary.warnings.len() > MOST_WARNINGS {
         let more = summary.warnings.len() - MOST_WARNINGS;
@@ -27,6 +29,14 @@ pub(crate) fn warn(summary: &Summary) {
         let sources = summary.guessed_years.iter().filter(|(_, guess)| *guess == year).map(|(source, _)| source);
         let sources = some_of(&sources.cloned().collect::<Vec<_>>());
         message::note(&format!("guessed the year {year} from the modification time of {sources}; --year sets it"));
+    }
+}
+
+pub(crate) fn note_new_format(raised_from: Option<u64>) {
+    if let Some(version) = raised_from {
+        message::note(&format!(
+            "upgraded the store from format version {version} to {FORMAT_VERSION}; earlier releases of logquet no longer open it"
+        ));
     }
 }
 

@@ -71,9 +71,10 @@ impl Part {
         self.name().layer
     }
 
-    /// Whether its rows come from merging reports, and not from the ledger or straight from a source.
+    /// Whether its rows come from merging reports, and not from the ledger, from other tables or straight from a source.
     pub(crate) fn holds_merged_rows(&self) -> bool {
-        self.layer() == Layer::Run && !matches!(self.table, Table::Runs | Table::Sources | Table::Ledger)
+        self.layer() == Layer::Run
+            && !matches!(self.table, Table::Runs | Table::Sources | Table::Ledger | Table::Failures)
     }
 }
 

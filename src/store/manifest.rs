@@ -1,6 +1,6 @@
 //! `manifest.json`: which runs a store holds, and which parts are live.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::error::ErrorKind;
 use crate::schema::Table;
 
 pub(crate) const MANIFEST_FILE: &str = "manifest.json";
-pub(crate) const FORMAT_VERSION: u64 = 1;
+pub(crate) const FORMAT_VERSION: u64 = 2;
 
 /// Stands for a run in the manifest, where thousands of names would otherwise repeat.
 pub(crate) type RunId = u32;
@@ -20,6 +20,9 @@ pub(crate) struct Manifest {
     pub(crate) format_version: u64,
     /// Counts the store's commits.
     pub(crate) commit: u64,
+    /// The version of the rules that found the rows of `failures`; 0 if there are none.
+    #[serde(default)]
+    pub(crate) failures_version: u32,
     pub(crate) runs: BTreeMap<String, RunEntry>,
     /// Reading a table's parts in this order gives its rows in file order.
     pub(crate) parts: Vec<Part>,
@@ -58,7 +61,13 @@ pub(crate) fn table_folder(table: Table) -> String {
 
 impl Manifest {
     pub(crate) fn empty() -> Manifest {
-        Manifest { format_version: FORMAT_VERSION, commit: 0, runs: BTreeMap::new(), parts: Vec::new() }
+        Manifest {
+            format_version: FORMAT_VERSION,
+            commit: 0,
+            failures_version: 0,
+            runs: BTreeMap::new(),
+            parts: Vec::new(),
+        }
     }
 
     /// Reads the manifest of the store called `store` in messages.
@@ -85,6 +94,19 @@ impl Manifest {
             bail!(damaged());
         }
         Ok(manifest)
+    }
+
+    /// Runs that were ingested together share parts, so this is the order in which to read many.
+    pub(crate) fn runs_in_stored_order(&self) -> Vec<&str> {
+        let mut runs: Vec<_> = self.runs.iter().collect();
+        runs.sort_by_key(|(_, entry)| entry.id);
+        runs.into_iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// The parts of a table that hold rows of any of these runs, in file order.
+    pub(crate) fn parts_with<'a>(&self, table: Table, runs: impl IntoIterator<Item = &'a str>) -> Vec<&Part> {
+        let ids: BTreeSet<_> = runs.into_iter().filter_map(|run| Some(self.runs.get(run)?.id)).collect();
+        self.parts_of(table, None).filter(|part| part.runs.iter().any(|id| ids.contains(id))).collect()
     }
 
     /// The parts of a table, in file order; with `run`, only those that hold rows of it.

@@ -7,10 +7,11 @@ use anyhow::{Context, Result, bail};
 
 use super::layout::{Layer, Layout};
 use super::lock::{LockWait, WriterLock};
-use super::manifest::{Manifest, Part, RunEntry};
+use super::manifest::{FORMAT_VERSION, Manifest, Part, RunEntry};
 use super::parquet::{PartReader, Stretch};
 use super::part_writer::{Destination, PartWriter, Place, StagedPart};
 use super::pool::Worker;
+use super::run_rows::Parts;
 use super::{disk, journal};
 use crate::schema::Table;
 
@@ -87,8 +88,7 @@ impl Transaction {
 
     /// The parts of a table that hold rows of any of these runs, in file order.
     pub(crate) fn parts_with<'a>(&self, table: Table, runs: impl IntoIterator<Item = &'a str>) -> Vec<&Part> {
-        let ids: BTreeSet<_> = runs.into_iter().filter_map(|run| Some(self.manifest.runs.get(run)?.id)).collect();
-        self.manifest.parts_of(table, None).filter(|part| part.runs.iter().any(|id| ids.contains(id))).collect()
+        self.manifest.parts_with(table, runs)
     }
 
     /// Reads a part with `read`. Any failure is reported as damage to that part.
@@ -141,7 +141,13 @@ impl Transaction {
         self.manifest.parts.sort_by(|one, other| (one.table, &one.file).cmp(&(other.table, &other.file)));
     }
 
+    pub(crate) fn set_failures_version(&mut self, version: u32) {
+        self.manifest.failures_version = version;
+    }
+
+    /// A store of an earlier format is of this one afterwards.
     pub(crate) fn commit(mut self) -> Result<()> {
+        self.manifest.format_version = FORMAT_VERSION;
         for table in Table::PUBLIC {
             self.keep_one_file(table)?;
         }
@@ -175,6 +181,20 @@ impl Transaction {
         disk::remove(&layout.readers_lock())?;
         disk::remove(&layout.writer_lock())?;
         Ok([&layout.private()].into_iter().chain(new_folders).try_for_each(std::fs::remove_dir)?)
+    }
+}
+
+impl Parts for Transaction {
+    fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    fn open(&self, part: &Part) -> Result<PartReader> {
+        self.reader(part)
+    }
+
+    fn damaged(&self, part: &Part) -> String {
+        self.layout.damaged(part).to_string()
     }
 }
 

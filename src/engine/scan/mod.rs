@@ -5,6 +5,7 @@
 
 mod exec;
 mod filter;
+mod outdated;
 mod part;
 mod request;
 mod row_group;
@@ -30,7 +31,7 @@ use request::Request;
 use row_group::Input;
 
 #[derive(Debug)]
-pub(super) struct StoreTable {
+struct StoreTable {
     store: Arc<Store>,
     table: Table,
     /// The only run to show.
@@ -38,8 +39,16 @@ pub(super) struct StoreTable {
     schema: SchemaRef,
 }
 
+/// A table of the store, showing only `run` if that is given.
+pub(super) fn table(store: Arc<Store>, table: Table, run: Option<String>) -> Arc<dyn TableProvider> {
+    if table == Table::Failures && store.manifest().failures_version < crate::failures::VERSION {
+        return Arc::new(outdated::OutdatedFailures { store, run });
+    }
+    Arc::new(StoreTable::new(store, table, run))
+}
+
 impl StoreTable {
-    pub(super) fn new(store: Arc<Store>, table: Table, run: Option<String>) -> StoreTable {
+    fn new(store: Arc<Store>, table: Table, run: Option<String>) -> StoreTable {
         StoreTable { store, table, run, schema: table.arrow_schema(&DataType::Utf8View) }
     }
 

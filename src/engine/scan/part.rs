@@ -1,7 +1,7 @@
 //! Bytes of a store's parts, from a folder or a bucket.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,8 +15,8 @@ use parquet::file::metadata::{FooterTail, ParquetMetaData, ParquetMetaDataReader
 
 use crate::cloud;
 use crate::engine::SqlError;
-use crate::store::Snapshot;
 use crate::store::manifest::{MANIFEST_FILE, Manifest, Part};
+use crate::store::{PartReader, Parts, Snapshot};
 
 /// How much of a part's end is read in the hope that it holds the whole footer.
 const FOOTER_GUESS: u64 = 32 << 10;
@@ -82,6 +82,32 @@ impl Store {
                 part.path()
             ),
         }
+    }
+}
+
+/// For threads that may block.
+impl Parts for Store {
+    fn manifest(&self) -> &Manifest {
+        Store::manifest(self)
+    }
+
+    fn open(&self, part: &Part) -> Result<PartReader> {
+        let file = match &self.place {
+            Place::Folder(snapshot) => snapshot.open_part(part)?,
+            Place::Bucket { objects, prefix, .. } => {
+                let path = part.path().split('/').fold(prefix.clone(), ObjectPath::join);
+                let download = async { objects.get(&path).await?.bytes().await };
+                let bytes = tokio::runtime::Handle::current().block_on(download);
+                let mut file = tempfile::tempfile()?;
+                file.write_all(&bytes.map_err(|error| cloud::explain(&self.location.to_string_lossy(), &error))?)?;
+                file
+            }
+        };
+        PartReader::open(file, part.table).with_context(|| Store::damaged(self, part))
+    }
+
+    fn damaged(&self, part: &Part) -> String {
+        Store::damaged(self, part)
     }
 }
 

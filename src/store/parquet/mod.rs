@@ -4,6 +4,7 @@
 //! most columns are constant or NULL for long stretches. So rows are buffered as runs of equal values, and the pages
 //! are encoded here, while the `parquet` crate writes the page headers and the footer.
 
+mod batches;
 mod bits;
 mod columns;
 mod dictionary;
@@ -13,6 +14,7 @@ mod rows;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use batches::BatchWriter;
 pub(crate) use encode::{EncodedGroup, encode, parquet_schema};
 pub(crate) use reader::{PartReader, Stretch};
 pub(crate) use rows::{Row, Rows};

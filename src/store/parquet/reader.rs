@@ -7,7 +7,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_null_array};
-use arrow::datatypes::{DataType, Float64Type, Int64Type, TimestampMicrosecondType};
+use arrow::compute::partition;
+use arrow::datatypes::{
+    DataType, FieldRef, Fields, Float64Type, Int32Type, Int64Type, Schema, TimestampMicrosecondType,
+};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
@@ -27,12 +30,22 @@ pub(crate) struct PartReader {
     table: Table,
     file: File,
     metadata: ArrowReaderMetadata,
+    /// The same, for reading text without spelling out each value.
+    as_dictionaries: ArrowReaderMetadata,
 }
 
 impl PartReader {
     pub(crate) fn open(file: File, table: Table) -> Result<PartReader> {
         let metadata = guarded(|| Ok(ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?))?;
-        Ok(PartReader { table, file, metadata })
+        let dictionary = DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into());
+        let as_dictionary = |field: &FieldRef| match field.data_type() {
+            DataType::Utf8 => field.as_ref().clone().with_data_type(dictionary.clone()),
+            _ => field.as_ref().clone(),
+        };
+        let schema = Schema::new(metadata.schema().fields().iter().map(as_dictionary).collect::<Fields>());
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
+        let as_dictionaries = guarded(|| Ok(ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)?))?;
+        Ok(PartReader { table, file, metadata, as_dictionaries })
     }
 
     /// The format version of the store that the part was written for; `None` if logquet did not write it.
@@ -51,7 +64,7 @@ impl PartReader {
 
     /// The rows of a group, in the table's columns of today.
     pub(crate) fn rows(&self, group: usize) -> Result<RecordBatch> {
-        let stored = self.read(group, ProjectionMask::all())?;
+        let stored = self.read(&self.metadata, group, ProjectionMask::all())?;
         let schema = self.table.arrow_schema(&DataType::Utf8);
         let all_known = stored.schema().fields().iter().all(|field| schema.field_with_name(field.name()).is_ok());
         ensure!(all_known, "it has columns that this logquet does not know");
@@ -62,31 +75,43 @@ impl PartReader {
         Ok(RecordBatch::try_new(Arc::clone(&schema), columns.collect())?)
     }
 
-    pub(crate) fn stretches(&self, group: usize) -> Result<Vec<Stretch>> {
-        let keys = self.read(group, ProjectionMask::columns(self.metadata.parquet_schema(), ["run", "source"]))?;
-        let text = |name| keys.column_by_name(name).and_then(|column| column.as_string_opt::<i32>());
-        let (runs, sources) = (text("run").context("it has no column run")?, text("source"));
-        let mut stretches = Vec::<Stretch>::new();
-        for row in 0..keys.num_rows() {
-            let run = runs.value(row);
-            let source = sources.filter(|sources| sources.is_valid(row)).map(|sources| sources.value(row));
-            match stretches.last_mut() {
-                Some(last) if last.run == run && last.source.as_deref() == source => last.rows.end += 1,
-                _ => stretches.push(Stretch { run: run.into(), source: source.map(Into::into), rows: row..row + 1 }),
-            }
-        }
-        Ok(stretches)
+    /// One column of a group. Text comes as a dictionary, which is how it is stored.
+    pub(crate) fn column(&self, group: usize, name: &str) -> Result<ArrayRef> {
+        let index = self.metadata.schema().index_of(name)?;
+        let column = ProjectionMask::roots(self.metadata.parquet_schema(), [index]);
+        Ok(self.read(&self.as_dictionaries, group, column)?.column(0).clone())
     }
 
-    fn read(&self, group: usize, columns: ProjectionMask) -> Result<RecordBatch> {
+    pub(crate) fn stretches(&self, group: usize) -> Result<Vec<Stretch>> {
+        let runs = self.column(group, "run")?;
+        let has_sources = self.metadata.schema().index_of("source").is_ok();
+        let sources = has_sources.then(|| self.column(group, "source")).transpose()?;
+        let columns: Vec<ArrayRef> = [&runs].into_iter().chain(&sources).map(keys_of).collect::<Result<_>>()?;
+        let text = |column: &ArrayRef, row: usize| {
+            let texts = column.as_dictionary::<Int32Type>();
+            texts.key(row).map(|key| texts.values().as_string::<i32>().value(key).to_owned())
+        };
+        let stretch = |rows: Range<usize>| Stretch {
+            run: text(&runs, rows.start).unwrap_or_default(),
+            source: sources.as_ref().and_then(|sources| text(sources, rows.start)),
+            rows,
+        };
+        Ok(partition(&columns)?.ranges().into_iter().map(stretch).collect())
+    }
+
+    fn read(&self, metadata: &ArrowReaderMetadata, group: usize, columns: ProjectionMask) -> Result<RecordBatch> {
         let rows = usize::try_from(self.metadata.metadata().row_group(group).num_rows())?;
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.try_clone()?, self.metadata.clone())
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.try_clone()?, metadata.clone())
             .with_row_groups(vec![group])
             .with_projection(columns)
             .with_batch_size(rows.max(1));
         let batch = guarded(|| Ok(builder.build()?.next().transpose()?))?;
         batch.filter(|batch| batch.num_rows() == rows).context("a row group lacks rows")
     }
+}
+
+fn keys_of(texts: &ArrayRef) -> Result<ArrayRef> {
+    Ok(Arc::new(texts.as_dictionary_opt::<Int32Type>().context("a column of text holds none")?.keys().clone()))
 }
 
 /// The decoder trusts its input in places, and a repair gives it damaged files.

@@ -33,7 +33,6 @@ const CLASSES: [u8; 256] = {
 };
 
 /// The text with its numbers, times, addresses, ids and generated names masked.
-#[cfg(test)]
 pub(crate) fn pattern(text: &str) -> String {
     let mut pattern = String::new();
     mask(text, &mut pattern);

@@ -1,0 +1,249 @@
+//! Finds the failures of runs from their stored rows, so that it needs no logs and is the same for any store.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::evidence::{Evidence, FailedTest, Log, Logs, Record, Step};
+use super::{Failure, MAX_ROWS, Stage, explain};
+use crate::model::{Level, Status};
+use crate::schema::Table;
+use crate::store::rows::FailuresRow;
+use crate::store::{Location, Parts, RunRows};
+
+/// Of a log with more text than this, only the end is read.
+const MAX_LOG_BYTES: usize = 64 << 20;
+/// So many of a log's last records tell what kind of log it is.
+const TELLING_RECORDS: usize = 5;
+/// Formats that only services and monitors write.
+const SERVICE_FORMATS: [&str; 7] = ["klog", "monitor", "audit", "kube_event", "zap", "capnslog", "journal"];
+
+/// Gives `write` the rows of the table `failures` for these runs, in their order.
+pub(crate) fn each_row(
+    parts: &dyn Parts,
+    runs: &[&str],
+    mut write: impl FnMut(&FailuresRow<'_>) -> Result<()>,
+) -> Result<()> {
+    let results = RunRows::new(parts, runs.iter().copied());
+    let mut suspects = Vec::new();
+    for &run in runs {
+        let result = result_of(&results, run)?;
+        if result.as_deref() != Some("success") {
+            suspects.push((run, result));
+        }
+    }
+    let rows = RunRows::new(parts, suspects.iter().map(|&(run, _)| run));
+    for (run, result) in suspects {
+        let events = rows.locations(Table::Events, run)?;
+        let logs = StoredLogs::new(&rows, &events);
+        let evidence = Evidence { result, steps: steps(&rows, run)?, tests: failed_tests(&rows, run)?, logs: &logs };
+        for (rank, failure) in (1..).zip(explain(&evidence)?) {
+            write(&failure.row(run, rank))?;
+        }
+    }
+    Ok(())
+}
+
+impl Failure {
+    fn row<'a>(&'a self, run: &'a str, rank: i64) -> FailuresRow<'a> {
+        FailuresRow {
+            run,
+            rank,
+            stage: self.stage.map(Stage::as_str),
+            step: self.step.as_deref(),
+            test: self.test.as_deref(),
+            source: self.source.as_deref(),
+            line: self.line.map(|line| line as i64),
+            ts: self.ts,
+            message: self.message.as_deref(),
+            excerpt: self.excerpt.as_deref(),
+            signature: &self.signature,
+        }
+    }
+}
+
+fn result_of(rows: &RunRows<'_>, run: &str) -> Result<Option<String>> {
+    let Some(location) = rows.locations(Table::Runs, run)?.first().map(|first| (rows.group(first), first.rows.start))
+    else {
+        return Ok(None);
+    };
+    let (group, row) = location;
+    Ok(group?.column("result")?.string(row))
+}
+
+fn steps(rows: &RunRows<'_>, run: &str) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    for location in rows.locations(Table::Intervals, run)?.iter().filter(|location| location.is_merged()) {
+        let group = rows.group(location)?;
+        let kinds = group.column("kind")?;
+        for row in location.rows.clone().filter(|&row| kinds.text(row) == Some("step")) {
+            let attrs = group.column("attrs")?;
+            let status = attrs.get(row, "status").and_then(Status::from_word).unwrap_or_default();
+            steps.push(Step {
+                source: location.source.clone(),
+                line: group.column("line")?.integer(row).unwrap_or(1) as u64,
+                name: group.column("name")?.string(row).unwrap_or_default(),
+                status,
+                phase: attrs.get(row, "phase").map(str::to_owned),
+                system: attrs.get(row, "system").map(str::to_owned),
+                start_ts: group.column("start_ts")?.integer(row),
+                end_ts: group.column("end_ts")?.integer(row),
+                message: if status == Status::Failed { group.column("message")?.string(row) } else { None },
+            });
+        }
+    }
+    Ok(steps)
+}
+
+/// What the attempts of a test with a failed one add up to, as in the view `test_outcomes`.
+#[derive(Default)]
+struct Attempts {
+    has_passed: bool,
+    is_informing: bool,
+    /// The runner's own ruling.
+    verdict: Option<String>,
+}
+
+impl Attempts {
+    fn failed_the_run(&self) -> bool {
+        !self.is_informing && self.verdict.as_deref().map_or(!self.has_passed, |verdict| verdict == "failed")
+    }
+}
+
+fn failed_tests(rows: &RunRows<'_>, run: &str) -> Result<Vec<FailedTest>> {
+    let locations = rows.locations(Table::TestResults, run)?;
+    // A test is its suite, class and name.
+    let mut attempts = HashMap::<[String; 3], Attempts>::new();
+    let mut first_failures = Vec::new();
+    for only_failed in [true, false] {
+        for location in locations.iter().filter(|_| only_failed || !first_failures.is_empty()).collect::<Vec<_>>() {
+            let group = rows.group(location)?;
+            let statuses = group.column("status")?;
+            for row in location.rows.clone().filter(|&row| (statuses.text(row) == Some("failed")) == only_failed) {
+                let text = |name| anyhow::Ok(group.column(name)?.string(row).unwrap_or_default());
+                let test = [text("suite")?, text("classname")?, text("name")?];
+                if only_failed && !attempts.contains_key(&test) {
+                    attempts.insert(test.clone(), Attempts::default());
+                    first_failures.push((test.clone(), location, row));
+                }
+                if let Some(attempts) = attempts.get_mut(&test) {
+                    let attrs = group.column("attrs")?;
+                    attempts.has_passed |= statuses.text(row) == Some("passed");
+                    attempts.is_informing |= attrs.get(row, "lifecycle") == Some("informing");
+                    attempts.verdict = attrs.get(row, "verdict").map(str::to_owned).or(attempts.verdict.take());
+                }
+            }
+        }
+    }
+    let mut tests = Vec::new();
+    let lasting = first_failures.iter().filter(|(test, ..)| attempts[test].failed_the_run());
+    for ([suite, _, name], location, row) in lasting.take(2 * MAX_ROWS) {
+        let group = rows.group(location)?;
+        tests.push(FailedTest {
+            source: location.source.clone(),
+            line: group.column("line")?.integer(*row).map(|line| line as u64),
+            suite: suite.clone(),
+            name: Some(name.clone()),
+            ts: group.column("end_ts")?.integer(*row),
+            message: group.column("failure_message")?.string(*row),
+            output: group.column("output")?.string(*row),
+        });
+    }
+    let has_failed_test = |suite: &str| first_failures.iter().any(|([of_test, ..], ..)| of_test == suite);
+    tests.extend(broken_suites(rows, run)?.into_iter().filter(|suite| !has_failed_test(&suite.suite)));
+    Ok(tests)
+}
+
+/// Suites with a failure that belongs to no test, such as a package that did not build.
+fn broken_suites(rows: &RunRows<'_>, run: &str) -> Result<Vec<FailedTest>> {
+    let mut suites = Vec::new();
+    for location in rows.locations(Table::TestSuites, run)?.iter() {
+        let group = rows.group(location)?;
+        let statuses = group.column("status")?;
+        for row in
+            location.rows.clone().filter(|&row| statuses.text(row) == Some("failed")).take(MAX_ROWS - suites.len())
+        {
+            suites.push(FailedTest {
+                source: location.source.clone(),
+                suite: group.column("name")?.string(row).unwrap_or_default(),
+                message: group.column("failure_message")?.string(row),
+                ..FailedTest::default()
+            });
+        }
+    }
+    Ok(suites)
+}
+
+struct StoredLogs<'a, 'p> {
+    rows: &'a RunRows<'p>,
+    by_source: BTreeMap<&'a str, Vec<&'a Location<'p>>>,
+    /// The last long read, with how many records it was for. A console is asked for several times.
+    last_read: RefCell<(usize, Rc<Log>)>,
+}
+
+impl<'a, 'p> StoredLogs<'a, 'p> {
+    fn new(rows: &'a RunRows<'p>, events: &'a [Location<'p>]) -> StoredLogs<'a, 'p> {
+        let mut by_source = BTreeMap::<_, Vec<_>>::new();
+        events.iter().for_each(|location| by_source.entry(location.source.as_str()).or_default().push(location));
+        StoredLogs { rows, by_source, last_read: RefCell::default() }
+    }
+}
+
+impl Logs for StoredLogs<'_, '_> {
+    fn sources(&self) -> Vec<&str> {
+        self.by_source.keys().copied().collect()
+    }
+
+    fn may_tell_of_failure(&self, source: &str) -> Result<bool> {
+        let Some(location) = self.by_source.get(source).and_then(|locations| locations.last()) else {
+            return Ok(false);
+        };
+        let group = self.rows.group(location)?;
+        // Among the logs of a cluster, a container that died says nothing of the run.
+        if self.by_source.len() > 1 && group.column("component")?.text(location.rows.end - 1).is_some() {
+            return Ok(false);
+        }
+        let (levels, formats) = (group.column("level")?, group.column("format")?);
+        let is_routine = |row: usize| {
+            levels.text(row) != Some("fatal")
+                && formats.text(row).is_some_and(|format| SERVICE_FORMATS.contains(&format))
+        };
+        Ok(!location.rows.clone().rev().take(TELLING_RECORDS).all(is_routine))
+    }
+
+    fn tail(&self, source: &str, wanted: usize) -> Result<Rc<Log>> {
+        let mut last_read = self.last_read.borrow_mut();
+        if last_read.0 == wanted && last_read.1.source == source {
+            return Ok(last_read.1.clone());
+        }
+        let mut records = Vec::new();
+        let mut bytes = 0;
+        for location in self.by_source.get(source).into_iter().flatten().rev() {
+            if records.len() == wanted || bytes > MAX_LOG_BYTES {
+                break;
+            }
+            let group = self.rows.group(location)?;
+            let (lines, times) = (group.column("line")?, group.column("ts")?);
+            let (levels, messages) = (group.column("level")?, group.column("message")?);
+            for row in location.rows.clone().rev().take(wanted - records.len()) {
+                let message = messages.string(row).unwrap_or_default();
+                bytes += message.len();
+                let level = levels.text(row).and_then(Level::from_word);
+                records.push(Record {
+                    line: lines.integer(row).unwrap_or(1) as u64,
+                    ts: times.integer(row),
+                    level,
+                    message,
+                });
+            }
+        }
+        records.reverse();
+        let log = Rc::new(Log { source: source.to_owned(), records });
+        if wanted >= last_read.0 {
+            *last_read = (wanted, log.clone());
+        }
+        Ok(log)
+    }
+}

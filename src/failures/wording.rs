@@ -1,0 +1,104 @@
+//! The ways in which programs word a failure. `rank` weighs them.
+//!
+//! These are the habits of languages, shells and build tools in general. None belongs to one project.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+/// Of a very long line, so much of each end is read.
+const END_BYTES: usize = 600;
+
+pub(super) struct Wording(LazyLock<Regex>);
+
+impl Wording {
+    pub(super) const fn new(compile: fn() -> Regex) -> Wording {
+        Wording(LazyLock::new(compile))
+    }
+
+    pub(super) fn is_in(&self, text: &str) -> bool {
+        let text = text.trim_start().as_bytes();
+        if text.len() <= 2 * END_BYTES {
+            return self.0.is_match(text);
+        }
+        self.0.is_match(&text[..END_BYTES]) || self.0.is_match_at(text, text.len() - END_BYTES)
+    }
+
+    pub(super) fn regex(&self) -> &Regex {
+        &self.0
+    }
+}
+
+/// In a pattern, blanks are layout and `_` stands for a space. Case is ignored outside `(?-i:..)`.
+pub(super) fn compile(pattern: &str) -> Regex {
+    let pattern = pattern.replace('_', r"\x20");
+    let mut builder = RegexBuilder::new(&pattern);
+    builder.unicode(false).case_insensitive(true).ignore_whitespace(true).build().expect("the pattern is valid")
+}
+
+/// Defines wordings, each compiled when it is first used.
+macro_rules! wording {
+    ($($(#[$doc:meta])* $visibility:vis $name:ident = $pattern:expr;)*) => {
+        $($(#[$doc])* $visibility static $name: $crate::failures::wording::Wording =
+            $crate::failures::wording::Wording::new(|| $crate::failures::wording::compile($pattern));)*
+    };
+}
+pub(super) use wording;
+
+wording! {
+    /// The CI system ended the step: whatever it printed, this is why it failed.
+    pub(super) STOPPED = r"
+        did_not_finish_before_\S+_timeout | entrypoint_received_interrupt
+        | ^no_output_has_been_received_in | exceeded_the_maximum_(time|execution|log)
+        | job_failed:_execution_took_longer | job_failed_\(system_failure\) | ^build_timed_out | ^timeout_has_been_exceeded
+        | the_action_.*has_timed_out | runner_has_received_a_shutdown | ^cancelling_nested_steps_due_to_timeout";
+
+    /// The line calls itself an error: `error:`, `[ERROR]`, `KeyError:`, `FAIL`, a cross.
+    pub(super) LABELLED = r"
+        (^|[\s\[(:*|]) (error|fatal|panic|failure|failed|exception) (_?\[?[a-z]{0,4}\d+\]?|_error)? (:|\]|!)
+        | (?-i: (^|[^\w/.=-]) (ERROR|FATAL|FAIL|FAILED|FAILURE|PANIC|ERR!) ($|[^\w/.=-]) )
+        | (?-i: [a-z](Error|Exception|Expired|Failure)(\)|:|_\[|$) ) | (?-i: ^E_{2,}\S )
+        | \bpanicked_at\b | segmentation_fault | core_dumped | \d:\d+_+error_ | ^not_ok\b | ^(✗|✘|✖|✕|×|❌|●|⨯)";
+
+    /// It says what went wrong.
+    pub(super) CAUSE = r"
+        \b(cannot|can't|could_not|couldn't|unable_to|failed_to|did_not|didn't|does_not|doesn't|is_not|are_not|was_not)\b
+        | \bnot_(found|available|ready|defined|permitted|allowed|supported|installed|set|exist|match)
+        | \bno_(such|space|matching|route|module|rule|member)\b | \bnever\b | \bmust_(be|have|not)\b
+        | \b(denied|refused|forbidden|unauthorized|unreachable|unavailable|undefined|undeclared|unresolved|unbound)\b
+        | \b(invalid|illegal|unexpected|unknown|unsupported|unrecognized|missing|mismatch|mismatched|incompatible)\b
+        | \btimed?_out\b | \btimeout_(of|while|waiting|reached|exceeded) | \b(exceeded|expired|evicted|killed|conflict)\b
+        | \bout_of_memory\b | \bexpected\b | \bassertion";
+
+    /// It speaks of failing, in a word that is not part of a name or a path.
+    pub(super) MENTION = r"(^|[^\w/.-]) (errors?|fail(s|ed|ing|ures?)?|fatal|panic|exception|abort(ed|ing)|problems?|issues|violations?|offenses?|regressions?)
+        ($|[^\w/.-]|\.$|\._)";
+
+    /// It starts with a place in a file, as compilers and linters print one.
+    pub(super) PLACE = r"^(\S+_)?\S+\.\w+(:\d+(:\d+)?:?_|\(\d+(,\d+)?\):|:\[\d+,\d+\]) | ^\d+:\d+_+\w | :_line_\d+:";
+
+    /// It only passes on a failure that something else had: an exit status, a tally, advice.
+    pub(super) PASSES_ON = r"
+        exit(ed|ing)?_(with_)?(a_)?(non-zero_)?(exit_|error_|return_)?(status|code|ret|value)?[_:=]*'?-?\d+'?\W*$
+        | exited_with_(code_)?\d+(_during|,_reason) | returned_(a_)?non-zero | non-zero_exit | exit_(status|code)_\d+._func=
+        | ^\S*make(\[\d+\])?:_(\*\*\*_(\[|waiting)|leaving) | recipe_for_target | ^ninja:_build_stopped
+        | ^(\[\w+\]_)?build_fail(ed|ure)\b | ^failure:_build_failed | marked_build_as_failure | ^finished:_ | ^failed_in_branch
+        | ^error:_(could_not_compile|aborting_due_to|test_failed|test_run_failed|build_failed) | ^some_steps_failed
+        | ^step_.*failed_after | ^your_build_has_been | ^the_build_has_been | ^cleaning_up_orphan
+        | npm_(err!|error)(_(code|errno|a_complete|this_is|failed_at|test_failed|command|path|lifecycle|\S+@\S+_)|_*$|_{2,})
+        | elifecycle | ^\W*(fail|failed|failures?|errors?|error_summary)\W*$ | (?-i:^FAIL\s+\S+\s+[\d.]+s$)
+        | \bre-?run_ | for_more_(information|details|info) | \[help_\d\] | to_see_the_full | ^\W*traceback_\(most
+        | \b\d+_(blocking_)?(fail|failed|failing|failures?|errors?|problems?)\b[^:]*$ | \b(failures|failed|errors):_*\d
+        | \b\d+_tests?_failed | failed_due_to_a_\w+_failure";
+
+    /// It is routine, whatever words it has: a pass, a warning, an echoed command, a frame of a stack, a line of code.
+    pub(super) ROUTINE = r"
+        ^(✓|✔|√|ok\b|pass(ed)?\b|---_pass|===_|\+{1,4}_|\$_|>_\S+@|\#\#\[(group|warning)\]|\[command\]|skip) | (_\.\.\._?ok|\bpassed(_+\[.*\])?)$
+        | (^|[\s\[:]) (warn|warning|deprecat\w+|note|notice|hint) [\]:_]
+        | \b(0|no|without)_(errors?|fail\w*) | \b(ignor(ed|ing)|retrying|will_retry|non-fatal)\b
+        | ^at_\S+(_\S+)?(_?\(.*\)|:\d+) | ^file_.*,_line_\d | ^from_\S+:\d+:in | ^\d+_+\|
+        | ^(if|raise|throw|try|except|catch|return|def|echo)\b | (?-i:\s-W[a-z]|\s--[a-z-]*(error|fail))";
+
+    /// A step's last words that are no error, yet say that something was amiss.
+    pub(super) NEGATIVE = r"\b(not|no|empty|none|waiting|retries|giving_up|gave_up|still)\b";
+}

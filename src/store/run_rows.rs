@@ -1,0 +1,152 @@
+//! Reads back the rows of single runs, a column at a time and only where asked.
+//!
+//! Runs that were ingested together share row groups, so the last few groups stay decoded.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::ops::Range;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::{DataType, Int32Type, Int64Type, TimestampMicrosecondType};
+
+use super::manifest::{Manifest, Part};
+use super::parquet::PartReader;
+use crate::schema::Table;
+
+const CACHED_GROUPS: usize = 6;
+
+/// A store as a reader or a writer has it.
+pub(crate) trait Parts {
+    fn manifest(&self) -> &Manifest;
+    fn open(&self, part: &Part) -> Result<PartReader>;
+    /// What to tell the user about a part that cannot be read.
+    fn damaged(&self, part: &Part) -> String;
+}
+
+/// Neighbouring rows of one source, or of a run in a table without sources.
+pub(crate) struct Location<'a> {
+    part: &'a Part,
+    group: usize,
+    pub(crate) source: String,
+    pub(crate) rows: Range<usize>,
+}
+
+impl Location<'_> {
+    /// Whether these rows came out of merging, as every step and test does.
+    pub(crate) fn is_merged(&self) -> bool {
+        self.part.holds_merged_rows()
+    }
+}
+
+type ByRun<'a> = HashMap<String, Rc<[Location<'a>]>>;
+
+pub(crate) struct RunRows<'a> {
+    parts: &'a dyn Parts,
+    runs: BTreeSet<&'a str>,
+    /// Made for a table when it is first asked for.
+    locations: RefCell<HashMap<Table, ByRun<'a>>>,
+    /// The latest last.
+    groups: RefCell<VecDeque<Rc<RowGroup<'a>>>>,
+}
+
+impl<'a> RunRows<'a> {
+    pub(crate) fn new(parts: &'a dyn Parts, runs: impl IntoIterator<Item = &'a str>) -> RunRows<'a> {
+        RunRows { parts, runs: runs.into_iter().collect(), locations: RefCell::default(), groups: RefCell::default() }
+    }
+
+    /// Where a run's rows lie, each source's in file order.
+    pub(crate) fn locations(&self, table: Table, run: &str) -> Result<Rc<[Location<'a>]>> {
+        let mut tables = self.locations.borrow_mut();
+        if !tables.contains_key(&table) {
+            tables.insert(table, self.locate(table)?);
+        }
+        Ok(tables[&table].get(run).cloned().unwrap_or_default())
+    }
+
+    fn locate(&self, table: Table) -> Result<ByRun<'a>> {
+        let mut found = HashMap::<String, Vec<Location<'a>>>::new();
+        for part in self.parts.manifest().parts_with(table, self.runs.iter().copied()) {
+            let reader = self.parts.open(part)?;
+            for group in reader.groups() {
+                let stretches = reader.stretches(group).with_context(|| self.parts.damaged(part))?;
+                for stretch in stretches.into_iter().filter(|stretch| self.runs.contains(stretch.run.as_str())) {
+                    let source = stretch.source.unwrap_or_default();
+                    found.entry(stretch.run).or_default().push(Location { part, group, source, rows: stretch.rows });
+                }
+            }
+        }
+        Ok(found.into_iter().map(|(run, locations)| (run, locations.into())).collect())
+    }
+
+    pub(crate) fn group(&self, location: &Location<'a>) -> Result<Rc<RowGroup<'a>>> {
+        let mut groups = self.groups.borrow_mut();
+        let is_it = |group: &Rc<RowGroup<'_>>| group.part.file == location.part.file && group.number == location.group;
+        let group = match groups.iter().position(is_it).and_then(|at| groups.remove(at)) {
+            Some(cached) => cached,
+            None => Rc::new(RowGroup {
+                parts: self.parts,
+                part: location.part,
+                number: location.group,
+                reader: self.parts.open(location.part)?,
+                columns: RefCell::default(),
+            }),
+        };
+        if groups.len() == CACHED_GROUPS {
+            groups.pop_front();
+        }
+        groups.push_back(group.clone());
+        Ok(group)
+    }
+}
+
+pub(crate) struct RowGroup<'a> {
+    parts: &'a dyn Parts,
+    part: &'a Part,
+    number: usize,
+    reader: PartReader,
+    columns: RefCell<HashMap<&'static str, ArrayRef>>,
+}
+
+impl RowGroup<'_> {
+    pub(crate) fn column(&self, name: &'static str) -> Result<StoredColumn> {
+        let mut columns = self.columns.borrow_mut();
+        if !columns.contains_key(name) {
+            let column = self.reader.column(self.number, name).with_context(|| self.parts.damaged(self.part))?;
+            columns.insert(name, column);
+        }
+        Ok(StoredColumn(columns[name].clone()))
+    }
+}
+
+/// A column of one row group. Asking for a value of another type gives `None`.
+pub(crate) struct StoredColumn(ArrayRef);
+
+impl StoredColumn {
+    pub(crate) fn text(&self, row: usize) -> Option<&str> {
+        let texts = self.0.as_dictionary_opt::<Int32Type>()?;
+        Some(texts.values().as_string::<i32>().value(texts.key(row)?))
+    }
+
+    pub(crate) fn string(&self, row: usize) -> Option<String> {
+        self.text(row).map(str::to_owned)
+    }
+
+    /// For timestamps too.
+    pub(crate) fn integer(&self, row: usize) -> Option<i64> {
+        match self.0.data_type() {
+            _ if self.0.is_null(row) => None,
+            DataType::Int64 => Some(self.0.as_primitive::<Int64Type>().value(row)),
+            _ => Some(self.0.as_primitive_opt::<TimestampMicrosecondType>()?.value(row)),
+        }
+    }
+
+    /// The value of a key in a map.
+    pub(crate) fn get(&self, row: usize, key: &str) -> Option<&str> {
+        let map = self.0.as_map_opt()?;
+        let mut pairs = map.value_offsets()[row] as usize..map.value_offsets()[row + 1] as usize;
+        let pair = pairs.find(|&pair| map.keys().as_string::<i32>().value(pair) == key)?;
+        Some(map.values().as_string::<i32>().value(pair))
+    }
+}

@@ -6,28 +6,18 @@ use arrow::array::RecordBatch;
 use super::{WrongArguments, number};
 use crate::app::session::Session;
 use crate::display::counted;
+use crate::queries::Catalog;
 use crate::render::message;
 use crate::render::value::{Value, rows};
 
 const RECORDS_AROUND: usize = 5;
 const TIME_COLUMNS: [&str; 3] = ["ts", "start_ts", "first_ts"];
 
-/// The row's own record is the last that starts at or before its place.
-const IN_THE_SOURCE: &str = "
-    WITH records AS (SELECT line, byte_offset, ts, level, message FROM events WHERE run = $run AND source = $source),
-    before AS (
-        SELECT * FROM records WHERE line <= $line AND byte_offset <= $offset ORDER BY byte_offset DESC LIMIT $before),
-    after AS (SELECT * FROM records WHERE line > $line OR byte_offset > $offset ORDER BY byte_offset LIMIT $after)
-    SELECT mark AS \" \", line, ts, level, message FROM (
-        SELECT CASE WHEN byte_offset = max(byte_offset) OVER () THEN '>' END AS mark, * FROM before
-        UNION ALL SELECT NULL, * FROM after)
-    ORDER BY byte_offset";
-
 const AT_THE_TIME: &str = "
     WITH records AS (SELECT ts, source, line, byte_offset, level, message FROM events WHERE run = $run)
     SELECT CASE WHEN ts = $ts THEN '>' END AS \" \", ts, source, line, level, message FROM (
-        (SELECT * FROM records WHERE ts < $ts ORDER BY ts DESC, source DESC, byte_offset DESC LIMIT $after)
-        UNION ALL (SELECT * FROM records WHERE ts >= $ts ORDER BY ts, source, byte_offset LIMIT $before))
+        (SELECT * FROM records WHERE ts < $ts ORDER BY ts DESC, source DESC, byte_offset DESC LIMIT $before)
+        UNION ALL (SELECT * FROM records WHERE ts >= $ts ORDER BY ts, source, byte_offset LIMIT $after))
     ORDER BY ts, source, byte_offset";
 
 impl Session {
@@ -55,7 +45,7 @@ impl Session {
         self.printer.list(records)
     }
 
-    fn records_around(&self, row: &RecordBatch, around: usize) -> Result<(String, RecordBatch)> {
+    fn records_around(&mut self, row: &RecordBatch, around: usize) -> Result<(String, RecordBatch)> {
         let cell = |name: &str| {
             let value = row.column_by_name(name).map(|column| Value::at(column, 0));
             value.filter(|value| *value != Value::Null).map(|value| value.into_exact().into_owned())
@@ -64,16 +54,29 @@ impl Session {
         let place = source.as_ref().zip(cell("line"));
         ensure!(place.is_some() || time.is_some(), ".context needs the columns source and line, or ts, in the result");
         let run = cell("run").map_or_else(|| self.only_run(source.as_deref(), time.as_deref()), Ok)?;
-        let (before, after) = (around.saturating_add(1).to_string(), around.to_string());
-        let mut parameters = vec![("run", Some(run.as_str())), ("before", Some(&before)), ("after", Some(&after))];
+        let around = around.min(u32::MAX as usize);
         let Some((source, line)) = place else {
-            parameters.push(("ts", time.as_deref()));
+            let (before, after) = (around.to_string(), (around + 1).to_string());
+            let parameters =
+                [("run", Some(&*run)), ("ts", time.as_deref()), ("before", Some(&before)), ("after", Some(&after))];
             let heading = format!("around {} in every source of {run}", time.as_deref().unwrap_or_default());
             return Ok((heading, self.database.collect(AT_THE_TIME, &parameters)?));
         };
-        let offset = cell("byte_offset").unwrap_or_else(|| i64::MAX.to_string());
-        parameters.extend([("source", Some(source.as_str())), ("line", Some(&line)), ("offset", Some(&offset))]);
-        Ok((format!("around line {line} of {source} in {run}"), self.database.collect(IN_THE_SOURCE, &parameters)?))
+        let heading = format!("around line {line} of {source} in {run}");
+        let at = format!("{source}:{line}");
+        let offset = cell("byte_offset");
+        let records = self.seeing(Some(run), |session| session.records_at(&at, around, offset.as_deref()))?;
+        Ok((heading, records))
+    }
+
+    /// Runs the built-in query `context`, and leaves out what the heading says.
+    fn records_at(&self, at: &str, around: usize, byte_offset: Option<&str>) -> Result<RecordBatch> {
+        let sql = format!(
+            "SELECT nullif(mark, '') AS \" \", * EXCLUDE (mark, source, run) FROM (\n{}\n)",
+            Catalog::load(&[])?.get("context")?.sql
+        );
+        let around = around.to_string();
+        self.database.collect(&sql, &[("at", Some(at)), ("around", Some(&around)), ("byte_offset", byte_offset)])
     }
 
     /// The one run that a row without a `run` column can be from.

@@ -1,25 +1,45 @@
 //! The report as one page that needs no network. The findings are plain HTML; a script draws the timeline.
 
 use super::Report;
+use super::budget::fair_share;
 use super::outline::{Count, Entry, FollowUp, Heading, Section, Tone};
 use super::text::{safe, shorten};
 use super::timeline::Timeline;
+use crate::display::counted;
 
 const PAGE: &str = include_str!("page/page.html");
 const TIMELINE: &str = include_str!("page/timeline.html");
 const STYLE: &str = include_str!("page/style.css");
-const SCRIPT: &str = concat!(include_str!("page/chart.js"), include_str!("page/controls.js"));
+const SCRIPT: &str = concat!(
+    include_str!("page/chart.js"),
+    include_str!("page/controls.js"),
+    include_str!("page/list.js"),
+    include_str!("page/start.js")
+);
 
 const UNFOLDED_BEYOND_A_SCREEN: usize = 3;
 const LONGEST_TEXT: usize = 600;
-const LONGEST_QUOTE: usize = 4000;
+/// The characters of all quotes together, which keeps a page small enough to attach.
+const QUOTE_BUDGET: usize = 8_000_000;
+/// What is shown of a quote until it is unfolded.
+const GLIMPSE_LINES: usize = 8;
+const GLIMPSE_CHARACTERS: usize = 800;
+
+/// What every entry is written with.
+struct Setting<'a> {
+    command_suffix: &'a str,
+    longest_quote: usize,
+}
 
 impl Report {
     /// `command_suffix` is what the user gave to name the logs, quoted for a shell.
     pub(crate) fn html(&self, command_suffix: &str) -> String {
+        let entries = self.sections.iter().flat_map(|section| &section.entries);
+        let lengths: Vec<usize> = entries.filter_map(|entry| Some(entry.quote.as_ref()?.chars().count())).collect();
+        let setting = Setting { command_suffix, longest_quote: fair_share(&lengths, QUOTE_BUDGET) };
         let column = |aside: bool| -> String {
             let sections = self.sections.iter().filter(|section| section.aside == aside);
-            let html: String = sections.map(|it| section(it, command_suffix)).collect();
+            let html: String = sections.map(|it| section(it, &setting)).collect();
             enclose(r#"<div class="column">"#, &html, "</div>")
         };
         let caveats: String = self.caveats.iter().map(|caveat| format!("<li>{}</li>", escape(caveat))).collect();
@@ -55,7 +75,11 @@ fn escape(text: &str) -> String {
 }
 
 fn escape_at_most(text: &str, limit: usize) -> String {
-    shorten(safe(text), limit).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    escape_safe(&shorten(safe(text), limit))
+}
+
+fn escape_safe(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 /// Nothing, if there is nothing inside.
@@ -104,9 +128,9 @@ fn command(follow_up: &FollowUp, command_suffix: &str) -> String {
     format!(r#"<code class="command">{}</code>"#, escape(&follow_up.command(command_suffix)))
 }
 
-fn section(section: &Section, command_suffix: &str) -> String {
+fn section(section: &Section, setting: &Setting) -> String {
     let list = |entries: &[Entry]| {
-        let items: String = entries.iter().map(|it| entry(it, command_suffix)).collect();
+        let items: String = entries.iter().map(|it| entry(it, setting)).collect();
         enclose(
             if section.aside { r#"<ul class="entries brief">"# } else { r#"<ul class="entries">"# },
             &items,
@@ -128,11 +152,11 @@ fn section(section: &Section, command_suffix: &str) -> String {
             &(list(folded) + &rest),
             "</details>"
         ),
-        command(&section.follow_up, command_suffix),
+        command(&section.follow_up, setting.command_suffix),
     )
 }
 
-fn entry(entry: &Entry, command_suffix: &str) -> String {
+fn entry(entry: &Entry, setting: &Setting) -> String {
     let text = escape_at_most(&entry.text, LONGEST_TEXT);
     let title = match entry.span {
         Some((start, end)) => format!(
@@ -141,17 +165,41 @@ fn entry(entry: &Entry, command_suffix: &str) -> String {
         ),
         None => format!(r#"<span class="text">{text}</span>"#),
     };
-    let quote = escape_at_most(entry.quote.as_deref().unwrap_or_default().trim_end(), LONGEST_QUOTE);
-    let during: String = entry.during.iter().map(|it| self::entry(it, command_suffix)).collect();
+    let during: String = entry.during.iter().map(|it| self::entry(it, setting)).collect();
     let follow_up = entry.follow_up.as_ref().filter(|_| !during.is_empty());
     format!(
         "<li><span class=\"tag {}\">{}</span><div>{title}{}{}{}{}</div></li>\n",
         class(entry.tone),
         escape(&entry.tag),
         enclose(r#"<p class="remark">"#, &escape(&entry.remark), "</p>"),
-        enclose("<pre>", &quote, "</pre>"),
+        quote(entry.quote.as_deref().unwrap_or_default(), entry.from_the_end, setting),
         enclose(r#"<h3>During this test</h3><ul class="entries brief during">"#, &during, "</ul>"),
-        follow_up.map(|follow_up| command(follow_up, command_suffix)).unwrap_or_default(),
+        follow_up.map(|follow_up| command(follow_up, setting.command_suffix)).unwrap_or_default(),
+    )
+}
+
+/// A long quote is a glimpse of its start or its end, which unfolds to all of it.
+fn quote(text: &str, from_the_end: bool, setting: &Setting) -> String {
+    let text = safe(text.trim_end());
+    let lines: Vec<&str> = text.lines().collect();
+    let characters = text.chars().count();
+    if lines.len() <= 2 * GLIMPSE_LINES && characters <= 2 * GLIMPSE_CHARACTERS {
+        return enclose("<pre>", &escape_safe(&text), "</pre>");
+    }
+    let shown = lines.len().min(GLIMPSE_LINES);
+    let (before, glimpse) = match from_the_end && shown < lines.len() {
+        true => ("…\n", &lines[lines.len() - shown..]),
+        false => ("", &lines[..shown]),
+    };
+    let size = counted(characters as u64, "character");
+    let summary = match characters > setting.longest_quote {
+        true => format!("The first {} of {size}; the command below gives all", setting.longest_quote),
+        false => format!("All {size}"),
+    };
+    format!(
+        r#"<pre class="glimpse">{before}{}</pre><details class="whole"><summary>{summary}</summary><pre>{}</pre></details>"#,
+        escape_safe(&shorten(glimpse.join("\n"), GLIMPSE_CHARACTERS)),
+        escape_safe(&shorten(text, setting.longest_quote)),
     )
 }
 

@@ -1,5 +1,6 @@
 //! One run explained, with the other runs as its baseline: on a terminal, or as a page.
 
+mod budget;
 mod during;
 mod failures;
 mod html;

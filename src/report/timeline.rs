@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::budget::fair_share;
 use super::outline::{FollowUp, Tone};
 use super::querier::Querier;
 use super::run::Run;
@@ -27,13 +28,15 @@ pub(super) const LANES: [(&str, &[&str]); 10] = [
 ];
 
 const MOST_SPANS: usize = 100_000;
-/// The characters of all messages together, which keeps a page small enough to attach.
-const MESSAGE_BUDGET: usize = 4_000_000;
+/// The characters of all names and messages together, which keeps a page small enough to attach.
+const TEXT_BUDGET: usize = 8_000_000;
+/// No text is cut shorter than this, so that names and places stay whole.
+const SHORTEST_CUT: usize = 300;
 const MOST_BINS: i64 = 20_000;
 
 /// Where there are too many, the worst are kept.
 const SPANS: &str = "
-    SELECT kind, name, start_ts, end_ts, ts_inferred, left(message, 2000) AS message, source, line,
+    SELECT kind, name, start_ts, end_ts, ts_inferred, message, source, line,
            coalesce(attrs['condition'] || '=' || attrs['status'], attrs['alertstate'], attrs['connection'],
                     attrs['status'], attrs['phase'], reason) AS state,
            CASE WHEN kind IN ('test', 'step') THEN
@@ -161,12 +164,11 @@ impl Timeline {
 
     /// What the page's script reads. Texts are stored once and referred to by their place.
     pub(super) fn data(&self) -> Value {
-        let message_limit = (MESSAGE_BUDGET / self.spans.len().max(1)).min(600);
         let mut texts = Vec::new();
         let mut places = HashMap::new();
-        let mut place = |text, limit| {
-            *places.entry((text, limit)).or_insert_with(|| {
-                texts.push(shorten(safe(Option::unwrap_or(text, "")), limit));
+        let mut place = |text| {
+            *places.entry(text).or_insert_with(|| {
+                texts.push(safe(Option::unwrap_or(text, "")));
                 texts.len() - 1
             })
         };
@@ -179,13 +181,17 @@ impl Timeline {
                 span.start_ts.millis - origin,
                 span.end_ts.map(|end| end.millis - span.start_ts.millis),
                 u8::from(span.ts_inferred),
-                place(span.name.as_deref(), 600),
-                place(span.state.as_deref(), 100),
-                place(span.message.as_deref(), message_limit),
-                place(Some(&span.source), 600),
+                place(span.name.as_deref()),
+                place(span.state.as_deref()),
+                place(span.message.as_deref()),
+                place(Some(&span.source)),
                 span.line,
             ]));
         }
+        let lengths: Vec<usize> = texts.iter().map(|text| text.chars().count()).collect();
+        let text_limit = fair_share(&lengths, TEXT_BUDGET).max(SHORTEST_CUT);
+        let cut_texts = lengths.iter().filter(|length| **length > text_limit).count();
+        let texts: Vec<String> = texts.into_iter().map(|text| shorten(text, text_limit)).collect();
         let bins = self.bins.iter().filter_map(|bin| Some(json!([bin.start? - origin, bin.errors, bin.warnings])));
         json!({
             "origin": origin,
@@ -195,6 +201,7 @@ impl Timeline {
             "bins": bins.collect::<Vec<_>>(),
             "spans": spans,
             "texts": texts,
+            "cut": (cut_texts > 0).then(|| json!({ "texts": cut_texts, "after": text_limit })),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Every test that needs the whole program. They share one binary, since each binary links DataFusion again.
 
 mod architecture;
+mod browser;
 #[cfg(feature = "cloud")]
 mod cloud;
 mod cluster;

@@ -1,60 +1,49 @@
-// Appended to a report by page.rs: uses the page as a reader would, and writes down what it saw.
+// Runs before each page that page.rs opens: notes errors, and finds what a reader would point at.
 
-// A headless browser that only dumps the document draws no frames.
-window.requestAnimationFrame = (callback) => callback();
-const seen = { errors: [] };
-window.addEventListener("error", (event) => seen.errors.push(event.message));
+window.errors = [];
+window.addEventListener("error", (event) => errors.push(event.message));
 
-const status = () => byId("status").textContent;
+/** Every label drawn in the chart's last frame, with its edges. */
+window.labels = [];
+{
+  const { fillText, scale } = CanvasRenderingContext2D.prototype;
+  CanvasRenderingContext2D.prototype.scale = function (...factors) {
+    labels.length = 0;
+    scale.apply(this, factors);
+  };
+  CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+    const { actualBoundingBoxLeft: left, actualBoundingBoxRight: right } = this.measureText(text);
+    labels.push({ text, left: x - left, right: x + right, y });
+    fillText.call(this, text, x, y);
+  };
+}
 
-function pointer(type, x, y) {
+window.all = (selector) => [...document.querySelectorAll(selector)];
+window.find = (selector, text = "") => all(selector).find((it) => it.textContent.includes(text));
+window.column = (number) => all(`#rows td:nth-child(${number})`).map((cell) => cell.innerText);
+
+window.isInView = (target) => {
+  const box = target.getBoundingClientRect();
+  return box.height > 0 && box.top >= -1 && box.bottom <= innerHeight + 1;
+};
+
+/** Scrolls to an element, and gives its middle. */
+window.middle = (selector, text) => {
+  const target = find(selector, text);
+  target.scrollIntoView({ block: "center" });
+  const [box] = target.getClientRects();
+  return [box.left + box.width / 2, box.top + box.height / 2];
+};
+
+/** Scrolls to the chart, and gives where a point of it is. */
+window.inChart = (x, y) => {
+  canvas.scrollIntoView();
   const box = canvas.getBoundingClientRect();
-  const event = type === "click" ? MouseEvent : PointerEvent;
-  canvas.dispatchEvent(new event(type, { clientX: box.left + x, clientY: box.top + y, bubbles: true }));
-}
+  return [box.left + x, box.top + y];
+};
 
-function type(text) {
-  byId("filter").value = text;
-  byId("filter").dispatchEvent(new Event("input"));
-}
-
-/** The middle of the first bar of a lane. */
-function barIn(title) {
+/** The middle of the first bar of a lane, as a point of the chart. */
+window.barIn = (title) => {
   const [row] = chart.lanes.find((lane) => lane.title === title).rows;
   return [toX((row.spans[0].start + row.spans[0].end) / 2), row.top + 3];
-}
-
-refresh();
-seen.lanes = chart.lanes.map((lane) => lane.title);
-seen.atFirst = status();
-
-const [x, y] = barIn("Disruptions");
-seen.colour = [...pen.getImageData(x * devicePixelRatio, y * devicePixelRatio, 1, 1).data];
-pointer("pointermove", x, y);
-seen.tooltip = tooltip.innerText;
-
-pointer("pointerdown", chart.left + 1, y);
-pointer("pointermove", chart.left + (chart.width - chart.left) / 4, y);
-pointer("pointerup", chart.left + (chart.width - chart.left) / 4, y);
-seen.shareAfterDrag = Math.round((100 * (chart.to - chart.from)) / data.length);
-byId("reset").click();
-
-type("KUBE-API reused");
-seen.filtered = status();
-byId("reset").click();
-
-const lastLane = () => chart.lanes.at(-1);
-seen.rows = [lastLane().rows.length];
-pointer("click", 5, lastLane().top + 5);
-seen.rows.push(lastLane().rows.length);
-
-[...document.querySelectorAll("button[data-start]")].find((button) => button.textContent !== "e2e-upgrade")?.click();
-seen.selection = byId("selection").hidden ? null : byId("selection").innerText;
-
-seen.injected = window.injected ?? document.querySelector("img, svg, iframe")?.outerHTML ?? null;
-seen.text = document.querySelector("main").innerText;
-seen.requests = performance.getEntriesByType("resource").length;
-seen.overflows = document.documentElement.scrollWidth > innerWidth;
-// Its text is then all that the browser prints, with nothing in it that HTML would escape.
-const escaped = (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`;
-document.documentElement.replaceChildren(JSON.stringify(seen).replace(/[<>&\u00a0]/g, escaped));
+};

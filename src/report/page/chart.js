@@ -4,7 +4,9 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const TONES = ["plain", "good", "warning", "bad"];
 const WARNING = TONES.indexOf("warning");
-const SIZE = { axis: 22, row: 14, packedRow: 6, lanePadding: 4, strip: 58, column: 5, thinnest: 2 };
+const SIZE = { axis: 22, row: 14, packedRow: 6, lanePadding: 4, strip: 58, column: 5, thinnest: 2, label: 14 };
+// In a narrower chart the labels stand above their bars, on up to so many lines.
+const NARROW = { width: 760, labelLines: 3 };
 // A lane with more names than `all` gives a row each to the `worst`, and shares `packed` rows among the others.
 const ROOM = {
   usual: { all: 8, worst: 5, packed: 5 },
@@ -28,6 +30,7 @@ const canvas = document.getElementById("chart");
 const pen = canvas.getContext("2d");
 const chart = {
   from: 0, to: data.length, shown: [], lanes: [], expanded: new Set(), stripTop: 0, left: 0, width: 0, selected: null, brush: null,
+  narrow: false, viewBefore: [0, data.length],
   // All the time that has anything in it, which may be more than the job's own.
   extent: { from: 0, to: data.length },
 };
@@ -37,6 +40,8 @@ for (const time of [...spans.flatMap((span) => [span.start, span.end]), ...data.
 
 const toX = (time) => chart.left + ((time - chart.from) / (chart.to - chart.from)) * (chart.width - chart.left);
 const toTime = (x) => chart.from + ((x - chart.left) / (chart.width - chart.left)) * (chart.to - chart.from);
+const axisHeight = () => SIZE.axis + (chart.narrow ? SIZE.label : 0);
+const stripHeight = () => SIZE.strip + (chart.narrow ? SIZE.label : 0);
 const overlaps = (span, from, to) => span.start <= to && span.end >= from;
 
 /** The date and the time of day, in UTC. */
@@ -92,9 +97,28 @@ function rowsOf(members, title, room) {
 /** A test's name without the tags before it, which many tests share. */
 const brief = (name) => name.replace(/^(\s*\[[^\]]*\])+\s*(?=\S)/, "");
 
+function setFont(weight = "") {
+  pen.font = `${weight} 11px ${chart.font}`;
+}
+
+/** A label in lines as wide as the chart. The last has all the rest. */
+function wrap(label) {
+  setFont();
+  const lines = [""];
+  for (const word of label.split(/(?<=[ /-])/)) {
+    const isFull = lines.length < NARROW.labelLines && lines.at(-1) && pen.measureText(lines.at(-1) + word).width > chart.width;
+    if (isFull) lines.push(word);
+    else lines[lines.length - 1] += word;
+  }
+  return lines;
+}
+
 function layOut(shown) {
+  Object.assign(chart, { width: canvas.clientWidth, font: getComputedStyle(canvas).fontFamily });
+  chart.narrow = chart.width < NARROW.width;
+  chart.left = chart.narrow ? 0 : Math.round(Math.min(380, chart.width * 0.3));
   const byLane = [...groupBy(shown, (span) => span.lane)].sort(([a], [b]) => a - b);
-  let top = SIZE.axis;
+  let top = axisHeight();
   chart.shown = shown;
   chart.lanes = byLane.map(([index, members]) => {
     const title = data.lanes[index];
@@ -102,8 +126,12 @@ function layOut(shown) {
     const minor = MINOR_LANES.includes(title) && byLane.length > 4;
     const rows = rowsOf(members, title, expanded ? ROOM.expanded : minor ? ROOM.minor : (ROOM[title] ?? ROOM.usual));
     const lane = { title, top, rows, marker: expanded ? "▾" : rows.some((row) => row.summary) ? "▸" : "" };
-    top += SIZE.lanePadding;
-    for (const row of rows) [row.top, top] = [top, top + row.height];
+    top += SIZE.lanePadding + (chart.narrow ? SIZE.label : 0);
+    for (const row of rows) {
+      row.labelLines = chart.narrow && row.label ? wrap(row.label) : [];
+      row.top = top + row.labelLines.length * SIZE.label;
+      top = row.top + row.height;
+    }
     lane.bottom = top += SIZE.lanePadding;
     return lane;
   });
@@ -125,7 +153,8 @@ function stripColumns() {
 }
 
 function write(text, x, y, room, colour, { align = "left", weight = "" } = {}) {
-  Object.assign(pen, { font: `${weight} 11px ${chart.font}`, fillStyle: colour, textAlign: align, textBaseline: "middle" });
+  setFont(weight);
+  Object.assign(pen, { fillStyle: colour, textAlign: align, textBaseline: "middle" });
   // Names that share a lane tend to share their start, so it is the middle that goes.
   let fitted = text;
   for (let kept = text.length, width; kept > 2 && (width = pen.measureText(fitted).width) > room; ) {
@@ -151,10 +180,11 @@ function drawAxis(colours, height) {
     const { day: date, clock } = stamp(time);
     const label = (data.origin + time) % day === 0 ? date : clock.slice(0, step < second ? 12 : step < minute ? 8 : 5);
     const x = Math.round(toX(time));
-    fill(colours.line, x, SIZE.axis - 4, 1, height, 0.7);
-    if (x < chart.width - label.length * 3) write(label, x, 9, Infinity, colours.faint, { align: "center" });
+    fill(colours.line, x, axisHeight() - 4, 1, height, 0.7);
+    const half = label.length * 3;
+    if (x > half && x < chart.width - half) write(label, x, axisHeight() - 13, Infinity, colours.faint, { align: "center" });
   }
-  write(`${stamp(chart.from).day} UTC`, 0, 9, chart.left - 20, colours.faint);
+  write(`${stamp(chart.from).day} UTC`, 0, 9, Infinity, colours.faint);
 }
 
 function drawRow(row, colours) {
@@ -182,7 +212,7 @@ function drawRow(row, colours) {
 function drawStrip(colours) {
   chart.columns = stripColumns();
   const most = chart.columns.reduce((max, it) => Math.max(max, it.errors + it.warnings), 0);
-  const bottom = chart.stripTop + SIZE.strip;
+  const bottom = chart.stripTop + stripHeight();
   const scaled = (count) => Math.ceil((count / most) * (SIZE.strip - 8));
   for (const { from, to, errors, warnings } of chart.columns) {
     const left = Math.max(Math.round(toX(from)), chart.left);
@@ -191,8 +221,9 @@ function drawStrip(colours) {
     fill(colours.bad, left, bottom - scaled(errors), width, scaled(errors));
   }
   const scale = most ? `up to ${most} in ${lasting(chart.columns[0].to - chart.columns[0].from)}` : "none";
-  write("Errors and warnings", 0, chart.stripTop + 12, chart.left - 8, colours.ink, { weight: "600" });
-  write(scale, 0, chart.stripTop + 27, chart.left - 8, colours.faint);
+  write("Errors and warnings", 0, chart.stripTop + 12, Infinity, colours.ink, { weight: "600" });
+  if (chart.narrow) write(scale, chart.width, chart.stripTop + 12, Infinity, colours.faint, { align: "right" });
+  else write(scale, 0, chart.stripTop + 27, chart.left - 8, colours.faint);
 }
 
 function draw() {
@@ -200,10 +231,10 @@ function draw() {
   const colours = Object.fromEntries(
     [...TONES, "ink", "faint", "line", "accent", "card"].map((name) => [name, style.getPropertyValue(`--${name}`)]),
   );
-  const height = chart.stripTop + SIZE.strip + 1;
+  const height = chart.stripTop + stripHeight() + 1;
   canvas.style.height = `${height}px`;
-  Object.assign(chart, { width: canvas.clientWidth, font: style.fontFamily });
-  chart.left = Math.round(Math.min(380, Math.max(chart.width * 0.3, 170)));
+  // A scroll bar that comes with the new height takes from the width.
+  chart.width = canvas.clientWidth;
   Object.assign(canvas, { width: chart.width * devicePixelRatio, height: height * devicePixelRatio });
   pen.scale(devicePixelRatio, devicePixelRatio);
 
@@ -211,14 +242,17 @@ function draw() {
   for (const band of [chart.selected, chart.brush]) {
     if (!band || !overlaps(band, chart.from, chart.to)) continue;
     const [left, right] = [Math.max(toX(band.start), chart.left), Math.min(toX(band.end), chart.width)];
-    fill(colours.accent, left, SIZE.axis, right - left, height, 0.1);
-    for (const edge of [left, right]) fill(colours.accent, Math.round(edge), SIZE.axis, 1, height, 0.7);
+    fill(colours.accent, left, axisHeight(), right - left, height, 0.1);
+    for (const edge of [left, right]) fill(colours.accent, Math.round(edge), axisHeight(), 1, height, 0.7);
   }
   for (const lane of chart.lanes) {
     write(`${lane.title} ${lane.marker}`, 0, lane.top + 11, 88, colours.ink, { weight: "600" });
     for (const row of lane.rows) {
       const colour = row.summary ? colours.faint : colours.ink;
-      if (row.label) write(row.label, chart.left - 8, row.top + 7, chart.left - 100, colour, { align: "right" });
+      // A rule tells that a label belongs to the bars below it.
+      if (row.labelLines.length > 0) fill(colours.line, 0, row.top - row.labelLines.length * SIZE.label - 1, chart.width, 1, 0.6);
+      row.labelLines.forEach((line, index) => write(line, 0, row.top - (row.labelLines.length - index - 0.6) * SIZE.label, chart.width, colour));
+      if (row.label && !chart.narrow) write(row.label, chart.left - 8, row.top + 7, chart.left - 100, colour, { align: "right" });
       drawRow(row, colours);
     }
   }

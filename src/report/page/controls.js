@@ -2,6 +2,7 @@
 // Zooming, filtering, hovering and selecting. Log text enters the page only as text nodes.
 
 const MOST_OVERLAPS = 100;
+const LONGEST_GLIMPSE = 600;
 const byId = (id) => document.getElementById(id);
 const tooltip = byId("tooltip");
 const { extent } = chart;
@@ -14,18 +15,28 @@ function element(tag, className, ...children) {
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-function period(span) {
+const shortened = (text, limit) => (text.length > limit ? `${text.slice(0, limit)}…` : text);
+const laneTag = (span) => element("span", `tag ${TONES[span.tone]}`, data.lanes[span.lane].toLowerCase().replace(/s$/, ""));
+const placeOf = (span) => element("code", "place", `${span.source}:${span.line}`);
+
+function startOf(span) {
   const { day, clock } = stamp(span.start);
-  const start = `${span.inferred ? "~" : ""}${day === stamp(0).day ? "" : `${day} `}${clock.replace(".000", "")}`;
+  return `${span.inferred ? "~" : ""}${day === stamp(0).day ? "" : `${day} `}${clock.replace(".000", "")}`;
+}
+
+function period(span) {
+  const start = startOf(span);
   return span.end === Infinity ? `from ${start}, never ended` : `${start} for ${lasting(span.end - span.start)}`;
 }
 
 function refresh() {
   draw();
+  drawList();
   const inView = chart.shown.reduce((count, span) => count + overlaps(span, chart.from, chart.to), 0);
   const doubtful = chart.shown.some((span) => span.inferred || span.end === Infinity);
   byId("status").textContent = `${inView.toLocaleString("en")} of ${counted(spans.length, "interval")} in view.`
-    + (doubtful ? " Pale ones never ended, or their time is inferred." : "");
+    + (doubtful ? " Pale ones never ended, or their time is inferred." : "")
+    + (data.cut ? ` The filter sees only the first ${counted(data.cut.after, "character")} of ${counted(data.cut.texts, "long message")}.` : "");
 }
 
 let frame = 0;
@@ -54,16 +65,23 @@ function filter() {
   const least = byId("problems").checked ? WARNING : 0;
   const text = (span) => (span.text ??= `${data.lanes[span.lane]} ${span.name} ${span.state} ${span.message}`.toLowerCase());
   layOut(spans.filter((span) => span.tone >= least && words.every((word) => text(span).includes(word))));
+  sortList();
+  history.replaceState({ words: byId("filter").value, problemsOnly: byId("problems").checked }, "");
+}
+
+function clearFilter() {
+  byId("filter").value = "";
+  byId("problems").checked = false;
+  filter();
 }
 
 function overlapEntry(span) {
-  const detail = [period(span), span.message].filter(Boolean).join(" · ");
-  return element("li", "",
-    element("span", `tag ${TONES[span.tone]}`, data.lanes[span.lane].toLowerCase().replace(/s$/, "")),
-    element("div", "", `${span.name} ${span.state}`, element("p", "remark", detail)));
+  const detail = [period(span), shortened(span.message, LONGEST_GLIMPSE)].filter(Boolean).join(" · ");
+  return element("li", "", laneTag(span), element("div", "", `${span.name} ${span.state}`, element("p", "remark", detail, " ", placeOf(span))));
 }
 
 function select(span) {
+  if (!chart.selected) chart.viewBefore = [chart.from, chart.to];
   chart.selected = span;
   byId("selection").hidden = !span;
   layOut(chart.shown);
@@ -73,6 +91,8 @@ function select(span) {
   const cut = during.length > MOST_OVERLAPS ? `, the worst ${MOST_OVERLAPS} listed` : "";
   const summary = `${period(span)} · ${counted(during.length, "interval")} overlapped it${cut}`;
   byId("selection-title").replaceChildren(`During ${span.name} `, element("small", "", summary));
+  byId("selection-place").replaceChildren(...(span.source ? [`${span.state} `, placeOf(span)] : []));
+  Object.assign(byId("selection-message"), { textContent: span.message ?? "", hidden: !span.message });
   byId("overlaps").replaceChildren(...during.slice(0, MOST_OVERLAPS).map(overlapEntry));
   byId("overlaps").scrollTop = 0;
   const end = Math.min(span.end, extent.to);
@@ -80,7 +100,32 @@ function select(span) {
   show(span.start - margin, end + margin);
 }
 
-const foldingLaneAt = (x, y) => chart.lanes.find((lane) => lane.marker && x < chart.left && y >= lane.top && y < lane.bottom);
+/** Where the reader was before a selection took the focus. */
+let opener = null;
+
+/** Selects from elsewhere on the page, and takes the reader to the result. */
+function reveal(span, from) {
+  opener = from;
+  select(span);
+  refresh();
+  byId("timeline").scrollIntoView();
+  byId("selection").scrollIntoView({ block: "nearest" });
+  byId("selection").focus({ preventScroll: true });
+}
+
+function deselect() {
+  if (!chart.selected) return false;
+  select(null);
+  show(...chart.viewBefore);
+  refresh();
+  (opener?.isConnected ? opener : canvas).focus();
+  opener = null;
+}
+
+function foldingLaneAt(x, y) {
+  const isOnLabels = (lane) => (chart.narrow ? y < lane.top + SIZE.lanePadding + SIZE.label : x < chart.left && y < lane.bottom);
+  return chart.lanes.find((lane) => lane.marker && y >= lane.top && isOnLabels(lane));
+}
 
 /** The lines of the tooltip for a point of the chart. */
 function describe(x, y) {
@@ -97,8 +142,8 @@ function describe(x, y) {
   return span ? [
     element("p", "", span.name),
     element("p", "", [span.state, period(span)].filter(Boolean).join(" · ")),
-    element("p", "", span.message),
-    element("p", "remark", `${span.source}:${span.line}`),
+    element("p", "", shortened(span.message, LONGEST_GLIMPSE)),
+    element("p", "remark", placeOf(span)),
     element("p", "remark", others.length ? `and ${others.length} more here; zoom in or filter to tell them apart` : ""),
   ] : [];
 }
@@ -127,7 +172,7 @@ let drag = null;
 let dragEnded = null;
 on(canvas, "pointerdown", (event) => {
   const [x] = pointOf(event);
-  if (event.button === 0 && x >= chart.left) drag = { x, time: toTime(x), moves: event.shiftKey, moved: false };
+  if (event.button === 0 && x >= chart.left && !foldingLaneAt(...pointOf(event))) drag = { x, time: toTime(x), moves: event.shiftKey, moved: false };
   return false;
 });
 on(canvas, "click", (event) => {
@@ -150,7 +195,12 @@ on(window, "pointermove", (event) => {
 on(window, "pointerup", (event) => {
   if (!drag) return false;
   if (chart.brush) show(chart.brush.start, chart.brush.end);
-  if (!drag.moved) select(spansAt(...pointOf(event))[0] ?? null);
+  if (!drag.moved) {
+    opener = null;
+    select(spansAt(...pointOf(event))[0] ?? null);
+    refresh();
+    if (chart.selected) byId("selection-place").scrollIntoView({ block: "nearest" });
+  }
   dragEnded = event.timeStamp;
   drag = chart.brush = null;
 });
@@ -164,17 +214,16 @@ on(canvas, "wheel", (event) => {
   event.preventDefault();
 }, { passive: false });
 on(canvas, "keydown", (event) => {
-  const keys = { "+": () => zoom(0.5), "-": () => zoom(2), ArrowLeft: () => move(-0.2), ArrowRight: () => move(0.2), Escape: () => select(null) };
+  const keys = { "+": () => zoom(0.5), "-": () => zoom(2), ArrowLeft: () => move(-0.2), ArrowRight: () => move(0.2) };
   keys[event.key]?.();
 });
 on(byId("zoom-in"), "click", () => zoom(0.5));
 on(byId("zoom-out"), "click", () => zoom(2));
-on(byId("deselect"), "click", () => select(null));
+on(byId("deselect"), "click", deselect);
+on(document, "keydown", (event) => event.key === "Escape" && deselect());
 on(byId("reset"), "click", () => {
-  byId("filter").value = "";
-  byId("problems").checked = false;
   chart.expanded.clear();
-  filter();
+  clearFilter();
   select(null);
   show(0, data.length);
 });
@@ -185,13 +234,8 @@ on(document, "click", (event) => {
   if (!button) return false;
   const [start, end] = [button.dataset.start - data.origin, button.dataset.end - data.origin];
   const name = button.textContent;
-  select(spans.find((span) => span.start === start && span.name === name) ?? { name, start, end });
-  byId("timeline").scrollIntoView({ behavior: "smooth" });
+  clearFilter();
+  reveal(spans.find((span) => span.start === start && shortened(span.name, LONGEST_GLIMPSE) === name) ?? { name, start, end }, button);
 });
-on(window, "resize", () => {});
+on(window, "resize", () => layOut(chart.shown));
 on(matchMedia("(prefers-color-scheme: dark)"), "change", () => {});
-
-filter();
-refresh();
-// The findings, which follow this script, may bring a scroll bar and so change the width.
-on(window, "load", () => {});

@@ -20,6 +20,7 @@ use include_dir::{Dir, include_dir};
 use regex::Regex;
 
 use crate::engine::{Params, nearest, parameter_names};
+use crate::text::decode::decode_text;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/queries");
 
@@ -196,7 +197,7 @@ fn query_name(path: &Path) -> Option<&str> {
 fn read(name: &str, path: &Path) -> Result<SavedQuery> {
     // Opening a pipe would block every command.
     ensure!(fs::metadata(path)?.is_file(), "it is not a regular file");
-    SavedQuery::parse(name, &String::from_utf8_lossy(&fs::read(path)?))
+    SavedQuery::parse(name, &decode_text(&fs::read(path)?))
 }
 
 /// Writes `folder/name.sql`, replacing any query of that name there.
@@ -242,6 +243,14 @@ mod tests {
             let found = Parameter::parse(line);
             assert_eq!(found.as_ref().map(|it| (it.default.clone(), it.description.as_str())), expected, "{line}");
         }
+    }
+
+    #[test]
+    fn a_file_may_start_with_a_byte_order_mark() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("one.sql");
+        fs::write(&path, "\u{feff}-- One.\r\nSELECT 1").unwrap();
+        assert_eq!(read("one", &path).unwrap().summary, "One.");
     }
 
     #[test]

@@ -86,7 +86,7 @@ impl<'a> Emitter<'a> {
         self.steps.finish(self.sink);
         let job = if self.jobs.len() == 1 { self.jobs.pop() } else { None };
         let result = self.ci.finish().and_then(|console| console.report(self.sink));
-        Outcome { year: self.clock.year_used(), job, result, ..Outcome::default() }
+        Outcome { year: self.clock.year_used(), note: self.clock.zone_note(), job, result, ..Outcome::default() }
     }
 }
 

@@ -5,6 +5,7 @@ mod documents;
 mod emit;
 mod formats;
 mod kubernetes;
+mod level;
 mod log;
 #[cfg(test)]
 mod properties;
@@ -30,7 +31,7 @@ use crate::text::decode::{Decoded, Encoding, decode};
 use crate::text::lines::LineReader;
 
 /// Stored with each source. Raise it when a parser gives other rows for the same bytes.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 /// What is known about a source before it is read.
 pub(crate) struct Context<'a> {
@@ -98,7 +99,9 @@ fn read_text_of_any_encoding(input: &mut dyn Read, context: &Context<'_>, sink: 
             Verdict::WHOLE
         }
     };
-    Outcome { status, note, ..emitter.finish() }
+    let outcome = emitter.finish();
+    let notes: Vec<String> = note.into_iter().chain(outcome.note).collect();
+    Outcome { status, note: (!notes.is_empty()).then(|| notes.join("; ")), ..outcome }
 }
 
 /// Ends where its input fails, so that every reader delivers what came before.

@@ -9,7 +9,7 @@ use super::{read_named, read_text};
 use crate::model::{Collected, SourceStatus};
 
 /// `@` stands for a word that occurs once in the log.
-const LINES: [&str; 25] = [
+const LINES: [&str; 37] = [
     "I0309 10:00:01.000000       7 oven.go:1] @ is \"warm\"",
     "E0309 10:00:02.000000 7 oven.go:2] \"@\" err=<",
     "\t@",
@@ -34,6 +34,18 @@ const LINES: [&str; 25] = [
     "... 2 lines not shown",
     "\x1b[31m@\x1b[0m \"",
     "> @",
+    "2024-03-09 10:00:11 CST [7] ERROR:  @",
+    "java.io.IOException: @",
+    "\tat a.B.@(B.java:1)",
+    "Traceback (most recent call last): @",
+    "  File \"@\", line 1",
+    "KeyError: @",
+    "thread '@' panicked at a.rs:1:1:",
+    "note: run @ with RUST_BACKTRACE=1",
+    "oven-7d9f8b6c5-x2k4p app INFO @",
+    "#8 1.704 @",
+    "2024-03-09T10:00:12.000000Z 01O+@",
+    "1%\r@\r3%",
     "",
 ];
 
@@ -56,7 +68,13 @@ fn logs() -> impl Strategy<Value = (String, Vec<String>)> {
 }
 
 fn all_text(found: &Collected) -> String {
-    found.events.iter().flat_map(|(event, _)| [&event.message, &event.locator]).flatten().map(|text| &**text).collect()
+    found
+        .events
+        .iter()
+        .flat_map(|(event, _)| [&event.message, &event.locator, &event.writer.namespace])
+        .flatten()
+        .map(|text| &**text)
+        .collect()
 }
 
 /// Gives a few bytes at a time, and then perhaps an error.

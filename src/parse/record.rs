@@ -31,7 +31,8 @@ impl Names {
     /// Becomes the writer that a wrapper names, in a source whose path gives `of_source`.
     pub(crate) fn set_writer(&mut self, named: &Names, of_source: &Names, is_journal: bool) {
         let keeps_pod = named.pod.is_empty() && !is_journal;
-        set(&mut self.namespace, if keeps_pod || named.pod == of_source.pod { &of_source.namespace } else { "" });
+        let keeps_namespace = named.namespace.is_empty() && (keeps_pod || named.pod == of_source.pod);
+        set(&mut self.namespace, if keeps_namespace { &of_source.namespace } else { &named.namespace });
         set(&mut self.pod, if keeps_pod { &of_source.pod } else { &named.pod });
         set(&mut self.container, &named.container);
         set(&mut self.node, if named.node.is_empty() { &of_source.node } else { &named.node });
@@ -39,6 +40,7 @@ impl Names {
 
     pub(crate) fn is_writer(&self, named: &Names) -> bool {
         self.container == named.container
+            && (named.namespace.is_empty() || self.namespace == named.namespace)
             && (named.pod.is_empty() || self.pod == named.pod)
             && (named.node.is_empty() || self.node == named.node)
     }

@@ -56,6 +56,15 @@ fn header(message: &str) -> Option<Header<'_>> {
     Some(Header { prefix, title, fields, total, body })
 }
 
+/// Whether the last line of a trace so far is complete. An error in a step's fields can bring lines of its own, and only
+/// the last of them has the step's time.
+pub(super) fn ends_with_whole_line(message: &str) -> bool {
+    let before_bracket = message.trim_end_matches(']').strip_suffix(')');
+    let clock = before_bracket.and_then(|text| text.get(text.len().checked_sub("(10:00:00.000".len())?..));
+    let ends_with_clock = clock.and_then(|clock| time_of_day(clock.strip_prefix('(')?)).is_some();
+    ends_with_clock || message.ends_with(" END")
+}
+
 /// Gives a trace's record its total. The fields go to its interval alone, since they are a large part of a store.
 pub(super) fn read_header(record: &mut Record) {
     let Some(header) = header(&record.message) else { return };
@@ -243,6 +252,16 @@ mod tests {
             found,
             [("Patch".into(), 17.4995, 2.5005), ("Update".into(), 17.6, 2.0), ("Commit".into(), 18.0, 1.5)]
         );
+    }
+
+    #[test]
+    fn a_step_may_take_several_lines() {
+        let found = intervals(&[
+            r#""Update" (09-Mar-2024 10:00:19.000) (total time: 1000ms):"#,
+            "---\"Write failed\" err:denied (quota)\n[and locked] 900ms (10:00:19.900)",
+            r#"---"Done" 100ms (10:00:20.000)"#,
+        ]);
+        assert_eq!(found[1..], [("Write failed".into(), 19.0, 0.9), ("Done".into(), 19.9, 0.1)]);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The year of stamps that state none.
+//! The year and the zone of stamps that state none.
 //!
 //! ```text
 //! I1231 23:59:58.000000 1 main.go:9] starting
@@ -18,6 +18,7 @@ use memchr::memmem;
 use crate::model::{Micros, SECOND, YearSource};
 use crate::text::number;
 use crate::text::time::{DAY, Stamp, Yearless, midnight, month_number, time_of_day, year_of};
+use crate::text::zone::{SharedName, nearest_offset};
 
 /// What is known about a source's dates from outside it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,6 +40,10 @@ pub(crate) struct Clock {
     date: Date,
     /// When that day began, if the year has it.
     midnight: Option<Micros>,
+    /// How far the writer's clock was ahead of its wrapper's, when that could last be told.
+    offset: Option<Micros>,
+    /// The first name of a zone whose meaning had to be guessed.
+    guessed_zone: Option<&'static SharedName>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,7 +77,16 @@ impl Clock {
             Some(year) => (year, YearSource::Flag),
             None => Survey::of(head).first_year(head, name, hints),
         };
-        Clock { zone: hints.zone.unwrap_or(Tz::UTC), year, basis, used: None, date: Date::default(), midnight: None }
+        Clock {
+            zone: hints.zone.unwrap_or(Tz::UTC),
+            year,
+            basis,
+            used: None,
+            date: Date::default(),
+            midnight: None,
+            offset: None,
+            guessed_zone: None,
+        }
     }
 
     pub(crate) fn zone(&self) -> Tz {
@@ -84,16 +98,59 @@ impl Clock {
         self.used
     }
 
+    /// For `sources.note`, if the meaning of a zone's name was guessed.
+    pub(crate) fn zone_note(&self) -> Option<String> {
+        let zone = self.guessed_zone?;
+        let minutes = zone.commonest() / (60 * SECOND);
+        let (name, hours, minutes) = (zone.name, minutes / 60, minutes.abs() % 60);
+        Some(format!(
+            "the zone {name} has several meanings, and was read as {hours:+03}:{minutes:02}: --tz chooses another"
+        ))
+    }
+
     /// `near` is a full time from the record's wrapper.
     #[inline]
     pub(crate) fn resolve(&mut self, stamp: Stamp, near: Option<Micros>) -> Option<Micros> {
-        let Stamp::Yearless(stamp) = stamp else { return stamp.in_zone(self.zone) };
+        let stamp = self.with_year(stamp, near)?;
+        if let Stamp::Ambiguous(local, name) = stamp
+            && name.is_doubtful
+            && name.meaning_in(self.zone, local).is_none()
+        {
+            self.guessed_zone.get_or_insert(name);
+        }
+        stamp.in_zone(self.zone)
+    }
+
+    /// For a line that a runtime took at `taken`, as it was written: the two clocks differ by the writer's zone.
+    #[inline]
+    pub(crate) fn resolve_beside(&mut self, stamp: Stamp, taken: Micros) -> Option<Micros> {
+        let stamp = self.with_year(stamp, Some(taken))?;
+        let (Stamp::Local(local) | Stamp::Ambiguous(local, _)) = stamp else { return self.resolve(stamp, None) };
+        let is_within = |offset: Micros, lag: u64| (local - offset).abs_diff(taken) <= lag;
+        if !self.offset.is_some_and(|offset| is_within(offset, SAME_MOMENT)) {
+            // A program that prints an older log does not change its zone, so a second offset must fit closely.
+            let lag = if self.offset.is_none() { SAME_MOMENT } else { 5 * SECOND as u64 };
+            let nearest = nearest_offset(local - taken);
+            if is_within(nearest, lag) {
+                self.offset = Some(nearest);
+            }
+        }
+        match self.offset {
+            Some(offset) => Some(local - offset),
+            None => self.resolve(stamp, None),
+        }
+    }
+
+    /// `None` if the year has no such day.
+    #[inline]
+    fn with_year(&mut self, stamp: Stamp, near: Option<Micros>) -> Option<Stamp> {
+        let Stamp::Yearless(stamp) = stamp else { return Some(stamp) };
         let near = if self.basis == YearSource::Flag { None } else { near };
         let is_far = |near: Micros| self.midnight.is_none_or(|midnight| midnight.abs_diff(near) >= 2 * DAY as u64);
         if Date::of(stamp) != self.date || near.is_some_and(is_far) {
             self.turn_to(stamp, near);
         }
-        Stamp::Local(self.midnight? + stamp.time_of_day).in_zone(self.zone)
+        Some(Stamp::Local(self.midnight? + stamp.time_of_day))
     }
 
     fn turn_to(&mut self, stamp: Yearless, near: Option<Micros>) {

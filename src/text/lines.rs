@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::io::Read;
 
-use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr, memrchr2};
+use memchr::{memchr, memchr2, memchr3, memrchr, memrchr2};
 
 use super::decode::{Encoding, latin1, whole_characters};
 use super::leading;
@@ -92,7 +92,8 @@ pub(crate) trait LineSink {
 
 pub(crate) struct LineReader {
     encoding: Encoding,
-    /// Lone CRs end lines, as in files from old Macs. Elsewhere they belong to progress bars, and line numbers ignore them.
+    /// Lone CRs end lines in a file without LFs, as from an old Mac. Elsewhere they redraw a line, and count no more than
+    /// they do for `grep -n`.
     cr_ends_lines: bool,
     position: Position,
     cleaned: Cleaned,
@@ -101,8 +102,7 @@ pub(crate) struct LineReader {
 impl LineReader {
     /// A reader for text that starts with `head`, at `position` in its file.
     pub(crate) fn new(head: &[u8], encoding: Encoding, position: Position) -> LineReader {
-        let sample = &head[..head.len().min(BLOCK_BYTES)];
-        let cr_ends_lines = memchr_iter(b'\r', sample).count() > 2 * memchr_iter(b'\n', sample).count();
+        let cr_ends_lines = memchr(b'\n', head).is_none();
         LineReader { encoding, cr_ends_lines, position, cleaned: Cleaned::default() }
     }
 
@@ -294,8 +294,9 @@ mod tests {
     #[test]
     fn lines_and_where_their_marks_lie() {
         type Expected<'a> = &'a [(u64, u64, &'a str)];
-        let cases: [(&[u8], Expected); 5] = [
+        let cases: [(&[u8], Expected); 6] = [
             (b"a\r\n\n*b", &[(1, 0, "a"), (2, 3, ""), (3, 4, "*b")]),
+            (b"1%\r2%\r3%\r4%\r5%\r\nb", &[(1, 0, "1%\r2%\r3%\r4%\r5%"), (2, 16, "b")]),
             (b"a\rb\rc\r", &[(1, 0, "a"), (2, 2, "b"), (3, 4, "c")]),
             (b"\x1b[1;31mred\x1b[0m\xc2\xa0*\xc2\xb5\n", &[(1, 16, "red *µ")]),
             (b"\0\0\0a\0\0*b\n", &[(1, 6, "a *b")]),

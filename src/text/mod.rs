@@ -9,6 +9,7 @@ pub(crate) mod pattern;
 pub(crate) mod prow;
 pub(crate) mod quote;
 pub(crate) mod time;
+pub(crate) mod zone;
 
 /// The number that these ASCII digits spell; `None` if there are none, too many, or anything else.
 #[inline]

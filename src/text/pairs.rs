@@ -40,7 +40,29 @@ impl<'a> Value<'a> {
 /// The pair at the start of `text`, and the text after it.
 #[inline]
 pub(crate) fn pair(text: &str) -> Option<(&str, Value<'_>, &str)> {
-    let key = &text[..key_length(text).or_else(|| spaced_key_length(text))?];
+    pair_with_key(text, key_length(text).or_else(|| spaced_key_length(text))?)
+}
+
+/// Whether fields start here, and no sentence that happens to hold an equals sign.
+#[inline]
+pub(crate) fn starts_with_pair(text: &str) -> bool {
+    if key_length(text).is_some() {
+        return true;
+    }
+    let Some((key, value, rest)) = raw_key_length(text).and_then(|length| pair_with_key(text, length)) else {
+        return false;
+    };
+    let is_delimited = |value: Value<'_>| !matches!(value, Value::Bare(_));
+    match key.split(' ').count() {
+        1 => true,
+        2 if is_delimited(value) => true,
+        _ => pair(skip_blanks(rest)).is_some_and(|(_, next, _)| is_delimited(next)),
+    }
+}
+
+#[inline]
+fn pair_with_key(text: &str, key_length: usize) -> Option<(&str, Value<'_>, &str)> {
+    let key = &text[..key_length];
     let value = &text[key.len() + 1..];
     if let Some((inside, rest)) = split_quoted(value) {
         return Some((key, Value::Quoted(inside), rest));
@@ -55,11 +77,13 @@ pub(crate) fn pair(text: &str) -> Option<(&str, Value<'_>, &str)> {
 /// Adds the pairs at the start of `text` to `attrs`, and returns what follows them.
 #[inline]
 pub(crate) fn read_pairs<'a>(mut text: &'a str, attrs: &mut Attrs) -> &'a str {
-    while let Some((key, value, rest)) = pair(skip_blanks(text)) {
+    loop {
+        text = skip_blanks(text);
+        let length = key_length(text).or_else(|| raw_key_length(text));
+        let Some((key, value, rest)) = length.and_then(|length| pair_with_key(text, length)) else { return text };
         attrs.insert_with(key, |out| value.write(out));
         text = rest;
     }
-    skip_blanks(text)
 }
 
 /// Appends ` key=value`, quoting the value where it needs that.
@@ -93,7 +117,28 @@ pub(crate) fn key_length(text: &str) -> Option<usize> {
     (length > 0 && text.as_bytes().get(length) == Some(&b'=')).then_some(length)
 }
 
-/// klog writes keys raw, so they may hold a space. Two words count as one only before a delimited value.
+/// klog writes keys as it is given them, such as `Service[0]`, `host:port` or `retry count`.
+fn raw_key_length(text: &str) -> Option<usize> {
+    const LONGEST: usize = 80;
+    let bytes = text.as_bytes();
+    let length = leading(&bytes[..bytes.len().min(LONGEST)], |byte| byte >= b' ' && !matches!(byte, b'=' | b'"'));
+    (length > 0 && bytes.get(length) == Some(&b'=')).then_some(length)
+}
+
+/// Whether a key of one word stands here. Inside a bare value, an unusual one counts only before a quoted value.
+#[inline]
+fn starts_with_key(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let usual = leading(bytes, is_key_byte);
+    match bytes.get(usual) {
+        Some(b'=') => usual > 0,
+        Some(b' ') | None => false,
+        Some(_) => raw_key_length(text)
+            .is_some_and(|length| usual > 0 && !bytes[..length].contains(&b' ') && bytes[length..].starts_with(b"=\"")),
+    }
+}
+
+/// Two words count as one key only before a delimited value.
 fn spaced_key_length(text: &str) -> Option<usize> {
     let first = leading(text.as_bytes(), is_key_byte);
     let length = first + 1 + key_length(text[first..].strip_prefix(' ')?)?;
@@ -128,7 +173,7 @@ fn bare_length(value: &str) -> usize {
             b'}' | b']' | b')' => depth = depth.saturating_sub(1),
             b'"' if depth > 0 => at += split_quoted(&value[at..]).map_or(0, |(inside, _)| inside.len() + 1),
             b'\\' if depth > 0 && bytes.get(at + 1) == Some(&b'"') => at += 1,
-            b' ' if depth == 0 && key_length(&value[at + 1..]).is_some() => break,
+            b' ' if depth == 0 && starts_with_key(&value[at + 1..]) => break,
             b'\n' if depth == 0 => break,
             _ => {}
         }

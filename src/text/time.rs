@@ -1,8 +1,9 @@
 //! Time stamps as logs write them.
 
-use chrono::{DateTime, Datelike, Offset, TimeZone};
+use chrono::{DateTime, Datelike};
 use chrono_tz::Tz;
 
+use super::zone::{self, SharedName, Zone};
 use super::{leading, number};
 use crate::model::{Micros, SECOND};
 
@@ -17,6 +18,8 @@ pub(crate) enum Stamp {
     Exact(Micros),
     /// A date and a time of day in an unstated zone, counted as if in UTC.
     Local(Micros),
+    /// The same, with the name of a zone that has several meanings.
+    Ambiguous(Micros, &'static SharedName),
     Yearless(Yearless),
 }
 
@@ -56,15 +59,8 @@ impl Stamp {
         match self {
             Stamp::Exact(ts) => Some(ts),
             Stamp::Local(local) if matches!(zone, Tz::UTC) => Some(local),
-            Stamp::Local(local) => {
-                let naive = DateTime::from_timestamp_micros(local)?.naive_utc();
-                // An hour that summer time skips has no offset of its own.
-                let offset = zone
-                    .offset_from_local_datetime(&naive)
-                    .earliest()
-                    .unwrap_or_else(|| zone.offset_from_utc_datetime(&naive));
-                Some(local - i64::from(offset.fix().local_minus_utc()) * SECOND)
-            }
+            Stamp::Local(local) => Some(local - zone::offset_in(zone, local)?),
+            Stamp::Ambiguous(local, name) => Some(local - name.meaning_in(zone, local).unwrap_or(name.commonest())),
             Stamp::Yearless(_) => None,
         }
     }
@@ -109,40 +105,119 @@ pub(crate) fn time_of_day(text: &str) -> Option<(Micros, &str)> {
     Some((whole + fraction, &text[9 + digits..]))
 }
 
-/// Reads a full date and time from the start of `text`: RFC 3339, with a space for its `T`, with slashes,
-/// without a zone, or as Go prints a `time.Time`.
+/// Reads a time of day on a clock of 24 hours, or of 12 with its `AM` or `PM`.
+#[inline]
+fn wall_clock(text: &str) -> Option<(Micros, &str)> {
+    let Some((time, rest)) = time_of_day(text) else { return with_short_hour(text) };
+    Some(with_meridiem(time, rest).unwrap_or((time, rest)))
+}
+
+/// `1:20:10 PM`
+fn with_short_hour(text: &str) -> Option<(Micros, &str)> {
+    if text.as_bytes().get(1) != Some(&b':') {
+        return None;
+    }
+    let length = leading(text.as_bytes(), |byte| byte.is_ascii_digit() || matches!(byte, b':' | b'.' | b','));
+    let padded = format!("0{}", &text[..length.min(20)]);
+    let (time, unread) = time_of_day(&padded)?;
+    let rest = &text[padded.len() - unread.len() - 1..];
+    Some(with_meridiem(time, rest).unwrap_or((time, rest)))
+}
+
+#[inline]
+fn with_meridiem(time: Micros, text: &str) -> Option<(Micros, &str)> {
+    // Since version 20, Java puts a narrow no-break space there.
+    let word = text.strip_prefix([' ', '\u{202f}']).unwrap_or(text);
+    let (half, length) = match word.as_bytes() {
+        [half @ (b'A' | b'P'), b'M', ..] | [half @ (b'a' | b'p'), b'm', ..] => (half, 2),
+        [half @ (b'A' | b'P' | b'a' | b'p'), b'.', b'M' | b'm', b'.', ..] => (half, 4),
+        _ => return None,
+    };
+    let rest = &word[length..];
+    if rest.starts_with(|next: char| next.is_alphanumeric() || matches!(next, '_' | '-' | '.' | '=')) {
+        return None;
+    }
+    let noon = DAY / 2;
+    Some((if half.eq_ignore_ascii_case(&b'P') { time % noon + noon } else { time % noon }, rest))
+}
+
+/// Reads a full date and time from the start of `text`: RFC 3339, with a space for its `T`, with slashes or dots,
+/// with any zone or none, or as Go prints a `time.Time`.
 #[inline]
 pub(crate) fn dated(text: &str) -> Option<(Stamp, &str)> {
-    let &[y1, y2, y3, y4, b'-' | b'/', m1, m2, b'-' | b'/', d1, d2, b'T' | b' ', ..] = text.as_bytes() else {
+    let &[y1, y2, y3, y4, b'-' | b'/' | b'.', m1, m2, b'-' | b'/' | b'.', d1, d2, b'T' | b' ', ..] = text.as_bytes()
+    else {
         return None;
     };
-    let (time, rest) = time_of_day(&text[11..])?;
+    let (time, rest) = wall_clock(&text[11..])?;
     let local = midnight(number(&[y1, y2, y3, y4])?, number(&[m1, m2])?, number(&[d1, d2])?)? + time;
-    Some(match zone_offset(rest) {
-        Some((offset, rest)) => (Stamp::Exact(local - offset), rest),
-        None => (Stamp::Local(local), rest),
+    with_zone(local, rest)
+}
+
+/// The stamp that `local` is in the zone at the start of `text`, if one stands there.
+#[inline]
+fn with_zone(local: Micros, text: &str) -> Option<(Stamp, &str)> {
+    let Some((zone, rest)) = zone::read(text) else { return Some((Stamp::Local(local), text)) };
+    Some((in_stated_zone(local, zone)?, rest))
+}
+
+#[inline]
+fn in_stated_zone(local: Micros, zone: Zone) -> Option<Stamp> {
+    Some(match zone {
+        Zone::Offset(offset) => Stamp::Exact(local - offset),
+        Zone::Place(place) => Stamp::Exact(local - zone::offset_in(place, local)?),
+        Zone::Shared(name) => Stamp::Ambiguous(local, name),
     })
+}
+
+/// The text after `Sat ` or `Sat, `.
+#[inline]
+pub(crate) fn without_weekday(text: &str) -> Option<&str> {
+    let (day, rest) = text.split_at_checked(3)?;
+    let rest = rest.strip_prefix(' ').or_else(|| rest.strip_prefix(", "))?;
+    matches!(day, "Mon" | "Tue" | "Wed" | "Thu" | "Fri" | "Sat" | "Sun").then_some(rest)
+}
+
+/// Reads a full date whose month is a name, and its time, from the start of `text`. A weekday may come first.
+///
+/// `09-Mar-2024 10:00:00`, `09/Mar/2024:10:00:00 +0100`, `Mar 9, 2024 1:00:00 PM`, `Sat Mar  9 10:00:00 CET 2024`
+pub(crate) fn with_month_name(text: &str) -> Option<(Stamp, &str)> {
+    let Some(date) = without_weekday(text) else { return year_before_time(text) };
+    dated(date).or_else(|| year_before_time(date)).or_else(|| year_after_time(date))
+}
+
+fn year_before_time(text: &str) -> Option<(Stamp, &str)> {
+    let mut rest = text;
+    let mut cell = || {
+        let (cell, after) = rest.split_at(leading(rest.as_bytes(), |byte| byte.is_ascii_alphanumeric()));
+        rest = after.strip_prefix(", ").or_else(|| after.strip_prefix([' ', '-', '/', ':']))?;
+        (cell.len() <= 4).then_some(cell.as_bytes())
+    };
+    let (first, second) = (cell()?, cell()?);
+    let (month, day) = match month_number(first) {
+        Some(month) => (month, second),
+        None => (month_number(second)?, first),
+    };
+    let date = midnight(number(cell()?).filter(|year| *year >= 1000)?, month, number(day)?)?;
+    let (time, rest) = wall_clock(rest)?;
+    with_zone(date + time, rest)
+}
+
+/// As `date` and C's `ctime` print it.
+fn year_after_time(text: &str) -> Option<(Stamp, &str)> {
+    let (yearless, rest) = month_first(text)?;
+    let (zone, rest) = zone::read(rest).map_or((None, rest), |(zone, rest)| (Some(zone), rest));
+    let (year, rest) = rest.strip_prefix(' ')?.split_at_checked(4)?;
+    let local = yearless.in_year(number(year.as_bytes())? as i32)?;
+    match zone {
+        Some(zone) => Some((in_stated_zone(local, zone)?, rest)),
+        None => with_zone(local, rest),
+    }
 }
 
 /// The instant that all of `text` spells, in UTC unless it says otherwise.
 pub(crate) fn utc(text: &str) -> Option<Micros> {
     dated(text).filter(|(_, rest)| rest.is_empty())?.0.in_zone(Tz::UTC)
-}
-
-fn zone_offset(text: &str) -> Option<(Micros, &str)> {
-    let (sign, hours, minutes, length) = match *text.as_bytes() {
-        [b'Z', ..] => return Some((0, &text[1..])),
-        [b' ', b'U', b'T', b'C', ..] => return Some((0, &text[4..])),
-        [sign @ (b'+' | b'-'), h1, h2, b':', m1, m2, ..] => (sign, [h1, h2], [m1, m2], 6),
-        [sign @ (b'+' | b'-'), h1, h2, m1, m2, ..] => (sign, [h1, h2], [m1, m2], 5),
-        [b' ', sign @ (b'+' | b'-'), h1, h2, m1, m2] | [b' ', sign @ (b'+' | b'-'), h1, h2, m1, m2, b' ', ..] => {
-            (sign, [h1, h2], [m1, m2], 6)
-        }
-        _ => return None,
-    };
-    let offset = (number(&hours).filter(|hours| *hours < 24)? * 60 + number(&minutes)?) * 60 * SECOND;
-    let rest = &text[length..];
-    Some((if sign == b'-' { -offset } else { offset }, rest.strip_prefix(" UTC").unwrap_or(rest)))
 }
 
 /// Reads `Mar 9 10:00:00` and any fraction from the start of `text`; the day may be padded.
@@ -154,7 +229,7 @@ pub(crate) fn month_first(text: &str) -> Option<(Yearless, &str)> {
     }
     let month = month_number(&bytes[..3])?;
     let (day, rest) = text[4..].strip_prefix(' ').unwrap_or(&text[4..]).split_once(' ')?;
-    let (time, rest) = time_of_day(rest)?;
+    let (time, rest) = wall_clock(rest)?;
     Some((Yearless::new(month, number(day.as_bytes())?, time)?, rest))
 }
 
@@ -188,6 +263,39 @@ mod tests {
         ] {
             assert_eq!(dated(text), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn noon_in_many_spellings() {
+        for text in [
+            "2024-03-09 12:00:00 PM",
+            "2024-03-09 1:00:00 pm CET",
+            "2024-03-09 07:00:00AM EST",
+            "2024-03-10 12:00:00 AM +12:00",
+            "2024-03-09 21:00:00 Asia/Tokyo",
+            "09-Mar-2024 12:00:00.000",
+            "09/Mar/2024:13:00:00 +0100",
+            "Sat, 9 Mar 2024 12:00:00 GMT",
+            "Mar 09, 2024 12:00:00\u{202f}PM",
+            "Sat Mar 09 2024 13:00:00 GMT+0100",
+            "Sat Mar  9 01:00:00 PM CET 2024",
+            "Sat Mar  9 12:00:00 2024",
+            "Sat 2024-03-09 12:00:00 UTC",
+        ] {
+            let (stamp, rest) = dated(text).or_else(|| with_month_name(text)).expect(text);
+            assert_eq!((stamp.in_zone(Tz::UTC), rest), (Some(NOON), ""), "{text}");
+        }
+        assert_eq!(dated("2024-03-09 12:00:00 AMQP up"), Some((Stamp::Local(NOON), " AMQP up")));
+    }
+
+    #[test]
+    fn a_shared_name_means_what_it_does_in_the_given_zone() {
+        let (stamp, _) = dated("2024-03-09 12:00:00 CST").unwrap();
+        let hours_ahead = |zone| (NOON - stamp.in_zone(zone).unwrap()) / (3600 * SECOND);
+        assert_eq!(
+            [Tz::Asia__Shanghai, Tz::America__Havana, Tz::America__Chicago, Tz::UTC].map(hours_ahead),
+            [8, -5, -6, -6]
+        );
     }
 
     #[test]

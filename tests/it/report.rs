@@ -61,7 +61,7 @@ fn a_report_says_what_the_logs_lack() {
     for (log, parts) in [
         ("", &["No tests", "No times"][..]),
         (
-            "cc -o oven oven.c\noven.c:3: error: no gas\n0 errors\n",
+            "cc -o oven oven.c\nthe link failed with error: no gas\n0 errors\n",
             &["speak of failure", "error: no gas", "No baseline"],
         ),
         ("W0301 10:00:00.000000 1 oven.go:2] door left open\n", &["Top warnings", "door left open", "No tests"]),

@@ -1,4 +1,4 @@
-//! A JSON object a line: zap, logrus, klog, slog and their like.
+//! A JSON object a line: the records of structured loggers, whose keys `dialects` knows.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -6,14 +6,15 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::dialects::{Dialect, value_at};
 use super::{Format, audit, kube_event, monitor, one_line, plain};
 use crate::model::limits::MAX_NESTING;
-use crate::model::{Level, Limit};
+use crate::model::{Limit, Micros, SECOND};
 use crate::parse::kubernetes;
 use crate::parse::record::Record;
 use crate::text::pairs::write_pair;
 use crate::text::quote::{split_quoted, unescape};
-use crate::text::time::{Stamp, dated, from_epoch};
+use crate::text::time::{Stamp, dated, from_epoch, with_month_name};
 
 pub(in crate::parse) static FORMAT: Format = Format {
     start,
@@ -54,6 +55,10 @@ impl<'a> Fields<'a> {
         self.0.iter().find(|(name, value)| name == key && *value != "null").map(|(_, value)| *value)
     }
 
+    fn index_of(&self, key: &str) -> Option<usize> {
+        self.0.iter().position(|(name, value)| name == key && *value != "null")
+    }
+
     pub(in crate::parse) fn has(&self, key: &str) -> bool {
         self.0.iter().any(|(name, _)| name == key)
     }
@@ -74,8 +79,9 @@ impl<'a> Fields<'a> {
 
     /// Whether this is a record of a log, and no manifest or metadata.
     pub(in crate::parse) fn is_record(&self) -> bool {
-        let has = |wanted| self.0.iter().any(|(key, _)| HeaderKey::of(key) == Some(wanted));
-        (has(HeaderKey::Message) && (has(HeaderKey::Time) || has(HeaderKey::Level)))
+        let dialect = Dialect::of(self);
+        let has_any = |keys: &[&str]| keys.iter().any(|key| value_at(self, key).is_some());
+        (has_any(dialect.message) && (has_any(dialect.time) || has_any(dialect.level)))
             || ["auditID", "involvedObject", "regarding", "locator"].iter().any(|key| self.has(key))
     }
 }
@@ -112,51 +118,17 @@ impl<'de> Deserialize<'de> for Fields<'de> {
     }
 }
 
-/// The fields that structured loggers use for what other formats have in their header.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum HeaderKey {
-    Time,
-    Level,
-    Caller,
-    Message,
-}
-
-impl HeaderKey {
-    pub(super) fn of(key: &str) -> Option<HeaderKey> {
-        match key {
-            "ts" | "time" | "timestamp" | "@timestamp" | "t" => Some(HeaderKey::Time),
-            "level" | "severity" | "lvl" | "log.level" => Some(HeaderKey::Level),
-            "caller" | "pos" | "file" | "source" => Some(HeaderKey::Caller),
-            "msg" | "message" => Some(HeaderKey::Message),
-            _ => None,
-        }
-    }
-}
-
-/// Takes the value into its column, unless that is filled or the value is of another kind.
-pub(super) fn read_header_field(key: HeaderKey, value: &str, record: &mut Record) -> bool {
-    match key {
-        HeaderKey::Time if record.stamp.is_none() => {
-            let found = stamp(value);
-            record.stamp = found.map(|(stamp, _)| stamp);
-            // With text after its time, it stays a field too.
-            found.is_some_and(|(_, rest)| rest.is_empty())
-        }
-        HeaderKey::Level if record.level.is_none() => {
-            record.level = Level::from_word(value);
-            record.level.is_some()
-        }
-        HeaderKey::Caller if record.caller.is_empty() && plain::is_caller(value) => {
-            record.caller.push_str(value);
-            true
-        }
-        _ => false,
-    }
-}
-
 /// A date or a count since 1970, and the text after it.
 pub(super) fn stamp(value: &str) -> Option<(Stamp, &str)> {
-    dated(value).or_else(|| Some((Stamp::Exact(from_epoch(value.parse().ok()?)?), "")))
+    let counted = || Some((Stamp::Exact(from_epoch(value.parse().ok()?)?), ""));
+    dated(value).or_else(counted).or_else(|| with_month_name(value)).or_else(|| Some((java_instant(value)?, "")))
+}
+
+/// `{"epochSecond":1709985600,"nanoOfSecond":0}`
+fn java_instant(json: &str) -> Option<Stamp> {
+    let instant = fields(json)?;
+    let count = |key| instant.raw(key)?.parse::<u32>().ok().map(i64::from);
+    Some(Stamp::Exact(count("epochSecond")? * SECOND + count("nanoOfSecond")? / 1000))
 }
 
 fn start(line: &str, record: &mut Record) -> bool {
@@ -168,30 +140,95 @@ pub(in crate::parse) fn read(fields: &Fields<'_>, record: &mut Record) {
         return;
     }
     record.format = "json".into();
-    let message_key = ["msg", "message"].into_iter().find(|key| fields.raw(key).is_some());
-    if let Some(key) = message_key {
-        record.message.push_str(fields.text(key).trim_end_matches('\n'));
-        record.attrs.insert("msg", &record.message);
-    }
-    let mut message_key = message_key;
-    for (key, json) in fields {
-        let value = text(json);
-        if message_key.take_if(|message_key| *message_key == key).is_none()
-            && !HeaderKey::of(key).is_some_and(|header| read_header_field(header, &value, record))
-        {
-            add_field(key, &value, record);
+    let dialect = Dialect::of(fields);
+    let taken = read_header(fields, dialect, record);
+    for (index, (key, json)) in fields.into_iter().enumerate() {
+        if taken.includes(index) {
+            continue;
+        }
+        let members = if dialect.fields == Some(key) { self::fields(json) } else { None };
+        match members {
+            Some(members) => {
+                let is_message = |name: &str, value: &str| name == "message" && record.attrs.get("msg") == Some(value);
+                let message =
+                    members.into_iter().position(|(name, json)| is_message(name, text(json).trim_end_matches('\n')));
+                for (_, (name, json)) in members.into_iter().enumerate().filter(|(index, _)| Some(*index) != message) {
+                    add_field(name, &text(json), record);
+                }
+                if !is_too_deep(json) {
+                    record.attrs.insert(key, json);
+                }
+            }
+            None => add_field(key, &text(json), record),
         }
     }
-    // klog's JSON names no level: its info records have a verbosity, its errors none.
-    if record.level.is_none()
-        && fields.raw("ts").is_some_and(|ts| !ts.starts_with('"'))
-        && fields.has("msg")
-        && !fields.has("level")
+}
+
+/// Which of an object's members have gone into columns.
+#[derive(Default)]
+struct Taken {
+    time: Option<usize>,
+    level: Option<usize>,
+    message: Option<usize>,
+    caller: Option<usize>,
+}
+
+impl Taken {
+    fn includes(&self, index: usize) -> bool {
+        [self.time, self.level, self.message, self.caller].contains(&Some(index))
+    }
+}
+
+/// A value that does not suit its column stays a field, and so does an object that holds one which does.
+fn read_header(fields: &Fields<'_>, dialect: &Dialect, record: &mut Record) -> Taken {
+    let mut taken = Taken::default();
+    let values = |keys: &'static [&'static str]| keys.iter().filter_map(|key| Some((*key, value_at(fields, key)?)));
+    if let Some((key, message)) = values(dialect.message).next() {
+        record.message.push_str(message.trim_end_matches('\n'));
+        record.attrs.insert("msg", &record.message);
+        taken.message = fields.index_of(key);
+    }
+    if let Some((key, level)) = values(dialect.level).find_map(|(key, value)| Some((key, dialect.read_level(&value)?)))
     {
-        record.level = fields
-            .has("v")
-            .then_some(Level::Info)
-            .or((fields.has("err") || fields.has("caller")).then_some(Level::Error));
+        record.level = Some(level);
+        taken.level = fields.index_of(key);
+    } else {
+        record.level = (dialect.unstated)(fields);
+    }
+    if let Some((key, caller)) = values(dialect.caller).find(|(_, value)| plain::is_caller(value)) {
+        record.caller.push_str(&caller);
+        taken.caller = fields.index_of(key);
+    }
+    let times =
+        values(dialect.time).filter_map(|(key, value)| Time::of(fields.index_of(key), key, &value, taken.message));
+    if let Some(time) = times.min_by_key(|time| (time.may_be_payload, time.index)) {
+        record.stamp = Some(time.stamp);
+        // With text after its time, it stays a field too.
+        taken.time = if time.is_whole { time.index } else { None };
+    }
+    taken
+}
+
+/// A member that may be the record's time. A logger writes its own before the program's, so the first counts.
+struct Time {
+    index: Option<usize>,
+    stamp: Stamp,
+    is_whole: bool,
+    /// It has a name that programs use too, and stands after the message. It counts if no other does.
+    may_be_payload: bool,
+}
+
+impl Time {
+    fn of(index: Option<usize>, key: &str, value: &str, message: Option<usize>) -> Option<Time> {
+        /// 2010 to 2040. A count outside them is more likely a duration in nanoseconds.
+        const LIKELY: std::ops::Range<Micros> = 1_262_304_000 * SECOND..2_208_988_800 * SECOND;
+        let (stamp, rest) = stamp(value)?;
+        let may_be_payload = matches!(key, "time" | "t") && message.is_some() && index > message;
+        if may_be_payload && value.parse::<f64>().is_ok() && !matches!(stamp, Stamp::Exact(ts) if LIKELY.contains(&ts))
+        {
+            return None;
+        }
+        Some(Time { index, stamp, is_whole: rest.is_empty(), may_be_payload })
     }
 }
 
@@ -226,6 +263,7 @@ fn is_too_deep(mut json: &str) -> bool {
 mod tests {
     use super::super::read_line;
     use super::*;
+    use crate::model::Level;
 
     #[test]
     fn loggers() {

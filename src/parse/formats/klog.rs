@@ -4,9 +4,9 @@ use memchr::memchr2;
 
 use super::{Format, looks_continued};
 use crate::model::Level;
-use crate::parse::kubernetes;
 use crate::parse::record::Record;
-use crate::text::pairs::{key_length, pair, read_pairs};
+use crate::parse::{kubernetes, trace};
+use crate::text::pairs::{key_length, read_pairs, starts_with_pair};
 use crate::text::quote::{split_quoted, unescape_into};
 use crate::text::time::{Stamp, Yearless, time_of_day};
 use crate::text::{leading, number, skip_blanks};
@@ -19,6 +19,7 @@ pub(in crate::parse) static FORMAT: Format = Format {
     samples: &[
         ("I0309 10:00:00.000001       1 oven.go:12] warm", "klog"),
         ("E1231 23:59:59.999999 4711 asm_amd64.s:1] \"Failed\" level=3 msg=\"x\"", "klog"),
+        ("W20240309 10:00:00.000001  4711 oven.cc:12] glog states a year", "klog"),
     ],
 };
 
@@ -33,6 +34,22 @@ pub(in crate::parse) struct Header<'a> {
 #[inline]
 pub(in crate::parse) fn header(line: &str) -> Option<Header<'_>> {
     let (level, stamp, rest) = level_and_stamp(line)?;
+    rest_of_header(level, stamp, rest)
+}
+
+/// The header of glog since 0.5, `I20240309 10:00:00.000000`, and its time in full.
+pub(super) fn header_with_year(line: &str) -> Option<(Header<'_>, Stamp)> {
+    let &[letter @ (b'I' | b'W' | b'E' | b'F'), y1, y2, y3, y4, m1, m2, d1, d2, b' ', ..] = line.as_bytes() else {
+        return None;
+    };
+    let (time, rest) = time_of_day(&line[10..])?;
+    let stamp = Yearless::new(number(&[m1, m2])?, number(&[d1, d2])?, time)?;
+    let local = stamp.in_year(number(&[y1, y2, y3, y4])? as i32)?;
+    Some((rest_of_header(Level::from_letter(letter)?, stamp, rest)?, Stamp::Local(local)))
+}
+
+#[inline(always)]
+fn rest_of_header(level: Level, stamp: Yearless, rest: &str) -> Option<Header<'_>> {
     let padded = skip_blanks(rest);
     let (pid, rest) = padded.split_at(leading(padded.as_bytes(), |byte| byte.is_ascii_digit()));
     let rest = rest.strip_prefix(' ')?;
@@ -69,7 +86,14 @@ pub(in crate::parse) fn fill(header: &Header<'_>, record: &mut Record) {
 }
 
 fn start(line: &str, record: &mut Record) -> bool {
-    header(line).map(|header| fill(&header, record)).is_some()
+    if let Some(header) = header(line) {
+        fill(&header, record);
+        return true;
+    }
+    let Some((header, stamp)) = header_with_year(line) else { return false };
+    fill(&header, record);
+    record.stamp = Some(stamp);
+    true
 }
 
 fn continues(message: &str, line: &str) -> bool {
@@ -77,7 +101,7 @@ fn continues(message: &str, line: &str) -> bool {
         // An error in a step's fields can bring lines of its own.
         return skip_blanks(line)
             .strip_prefix("Trace[")
-            .map_or(!message.ends_with(" END") && !message.ends_with(')'), |rest| rest.starts_with(id));
+            .map_or_else(|| !trace::ends_with_whole_line(message), |rest| rest.starts_with(id));
     }
     let is_whole = message.starts_with('"') && message.ends_with('"') && !super::has_several_lines(message);
     !is_whole && looks_continued(message, line)
@@ -86,7 +110,9 @@ fn continues(message: &str, line: &str) -> bool {
 fn complete(record: &mut Record) {
     let Record { message, attrs, .. } = record;
     match split_quoted(message) {
-        Some((bare, fields)) if fields.trim_end().is_empty() || fields.strip_prefix(' ').and_then(pair).is_some() => {
+        Some((bare, fields))
+            if fields.trim_end().is_empty() || fields.strip_prefix(' ').is_some_and(starts_with_pair) =>
+        {
             attrs.insert_with("msg", |out| unescape_into(bare, out));
             read_pairs(fields, attrs);
         }
@@ -122,6 +148,15 @@ mod tests {
             (
                 r#""Tray \"b\" in" shelf=2 err="too\nhot""#,
                 &[("msg", r#"Tray "b" in"#), ("shelf", "2"), ("err", "too\nhot")][..],
+            ),
+            (
+                r#""Baked" Tray[0]="a" n=1 host:port="b""#,
+                &[("msg", "Baked"), ("Tray[0]", "a"), ("n", "1"), ("host:port", "b")],
+            ),
+            (r#""Baked" retry count=1 pod="a""#, &[("msg", "Baked"), ("retry count", "1"), ("pod", "a")]),
+            (
+                r#""Baked" a="1" is it done?=true b=2"#,
+                &[("msg", "Baked"), ("a", "1"), ("is it done?", "true"), ("b", "2")],
             ),
             (r#""Cooling""#, &[("msg", "Cooling")]),
             (r#""tray" is not on shelf=2"#, &[]),

@@ -3,13 +3,15 @@
 mod audit;
 mod capnslog;
 mod ci_operator;
+mod dialects;
 pub(super) mod go_json;
 mod go_log;
 mod go_panic;
+mod java_logging;
 pub(super) mod json;
 pub(super) mod klog;
 pub(super) mod kube_event;
-mod logfmt;
+pub(super) mod logfmt;
 pub(super) mod monitor;
 mod ovs;
 pub(super) mod plain;
@@ -31,6 +33,7 @@ pub(super) static FORMATS: &[&Format] = &[
     &capnslog::FORMAT,
     &ovs::FORMAT,
     &go_panic::FORMAT,
+    &java_logging::FORMAT,
 ];
 
 pub(super) struct Format {
@@ -79,6 +82,7 @@ pub(super) fn starts_like_a_record(text: &str) -> bool {
     ];
     let text = crate::text::skip_blanks(text);
     klog::level_and_stamp(text).is_some()
+        || klog::header_with_year(text).is_some()
         || dated(text).is_some()
         || month_first(text).is_some()
         || OPENINGS.iter().any(|opening| text.starts_with(opening))

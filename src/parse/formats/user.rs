@@ -10,6 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::model::{Level, SECOND};
+use crate::parse::level;
 use crate::parse::record::{Record, set};
 use crate::text::decode::decode_text;
 use crate::text::duration::go_seconds;
@@ -127,7 +128,7 @@ impl UserFormat {
             "level" => {
                 record.level = Some(match value.as_bytes() {
                     [letter] => Level::from_letter(*letter)?,
-                    _ => Level::from_word(value)?,
+                    _ => level::in_field(value)?,
                 })
             }
             "pid" => record.pid = Some(value.parse().ok()?),

@@ -1,9 +1,8 @@
 //! zap's console: time, level, logger, caller, message and JSON fields, with tabs between them.
 
 use super::{Format, json, plain};
-use crate::model::Level;
-use crate::parse::kubernetes;
 use crate::parse::record::Record;
+use crate::parse::{kubernetes, level};
 
 pub(super) static FORMAT: Format = Format {
     start,
@@ -26,7 +25,7 @@ fn read(line: &str, record: &mut Record) -> Option<()> {
     }
     let (time, rest) = line.split_once('\t')?;
     let (level, mut rest) = rest.split_once('\t')?;
-    record.level = Some(Level::from_word(level)?);
+    record.level = Some(level::named(level)?);
     record.stamp = Some(super::json::stamp(time).filter(|(_, rest)| rest.is_empty())?.0);
     record.format = "zap".into();
     let mut logger = None;

@@ -14,7 +14,8 @@
 use std::mem;
 
 use super::open::{OpenRecord, State};
-use super::wrappers::Wrapping;
+use super::stacks::{self, MAX_HELD_LINES, Phase};
+use super::wrappers::{Stamper, Wrapping};
 use crate::model::{Micros, Position};
 use crate::parse::emit::Emitter;
 use crate::parse::formats::user::UserFormats;
@@ -58,6 +59,8 @@ pub(super) struct Assembler<'a, 'b> {
     consoles: Consoles,
     go_json: GoJson,
     open: OpenRecord,
+    /// The records before the open one that may yet turn out to be one record with its stack.
+    held: Vec<OpenRecord>,
     /// Where a line is tried as the start of a record.
     next: Record,
     /// The time that a record without one is given.
@@ -72,6 +75,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
             emitter,
             go_json: GoJson::default(),
             open: OpenRecord::default(),
+            held: Vec::new(),
             next: Record::default(),
             last_stamp: None,
         }
@@ -96,12 +100,12 @@ impl<'a, 'b> Assembler<'a, 'b> {
     /// The fast path for a line that is one klog record.
     #[inline]
     pub(super) fn take_klog(&mut self, header: &klog::Header<'_>, position: Position) {
-        self.open.close(self.emitter);
+        self.close();
         self.open.record.clear();
         klog::fill(header, &mut self.open.record);
         let ts = self.emitter.clock.resolve(Stamp::Yearless(header.stamp), None);
         let placed = self.place(position, ts);
-        self.open.begin(State { format: &klog::FORMAT, placed, ..State::default() });
+        self.open.begin(State { format: &klog::FORMAT, placed, is_stamped: true, ..State::default() });
     }
 
     #[inline]
@@ -118,6 +122,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
 
     /// Takes the rest of a line that passed the size limit.
     pub(super) fn take_overflow(&mut self, piece: &Piece<'_>) {
+        self.release_held();
         match self.open.state {
             Some(_) => self.open.overflow(piece.text, piece.position, self.emitter),
             None => self.take(piece, &Wrapping::default()),
@@ -142,27 +147,134 @@ impl<'a, 'b> Assembler<'a, 'b> {
             self.gap();
         }
         let first_line = self.read_as_first_line(piece, wrapping);
-        let further_line = self.as_further_line(piece, wrapping).filter(|line| self.continues(line, first_line));
-        let claim = self.ask_runners(piece, first_line, further_line.is_some());
-        match (further_line, claim) {
-            (Some(line), None) => self.append(line, piece.position),
-            _ => self.start(piece, wrapping, first_line, claim),
+        let further_line = self.as_further_line(piece, wrapping);
+        let continued = further_line.filter(|line| self.continues(line, first_line));
+        let claim = self.ask_runners(piece, first_line, continued.is_some());
+        if claim.is_some() {
+            self.close();
+            return self.start(piece, wrapping, first_line, claim);
         }
+        let may_join_stack = further_line.is_some() && self.open.takes_stack() && self.next.stamp.is_none();
+        if may_join_stack && self.take_frame(piece, first_line) {
+            return;
+        }
+        if let Some(line) = continued
+            && !self.open.stack().holds_lines()
+        {
+            self.open.set_stack(Phase::Outside);
+            return self.append(line, piece.position);
+        }
+        self.start_unclaimed(piece, wrapping, first_line, may_join_stack);
+    }
+
+    /// Appends the line if it is surely part of a stack.
+    fn take_frame(&mut self, piece: &Piece<'_>, first_line: FirstLine) -> bool {
+        let phase = self.open.stack();
+        let is_indented = match phase {
+            // These end where a line is as far left as the stack's first.
+            Phase::Traceback | Phase::Indented | Phase::Properties => {
+                self.open.state.is_some_and(|state| piece.indent() > state.stack_indent)
+                    || skip_blanks(piece.text).starts_with(['|', '+']) && piece.indent() > 0
+            }
+            _ => piece.indent() > 0,
+        };
+        if first_line.format.is_some() && !is_indented {
+            return false;
+        }
+        let Some(frame) = stacks::frame(skip_blanks(piece.text), is_indented, phase) else { return false };
+        if frame.confirms {
+            self.join_held();
+        } else {
+            self.release_held();
+        }
+        self.open.append_to_stack(piece.text, piece.position, self.emitter);
+        self.open.set_stack(frame.next);
+        true
+    }
+
+    /// Starts a record, and holds the open one back if the two may be parts of a stack.
+    fn start_unclaimed(&mut self, piece: &Piece<'_>, wrapping: &Wrapping, first_line: FirstLine, may_join_stack: bool) {
+        let is_bare_text = first_line.format.is_none() && self.next.stamp.is_none();
+        let opening = if is_bare_text { stacks::opening(skip_blanks(piece.text)) } else { None };
+        let phase = self.open.stack();
+        let is_stamped = self.open.state.is_some_and(|state| state.is_stamped);
+        let is_held = may_join_stack
+            && is_bare_text
+            && match &opening {
+                Some(opening) => {
+                    self.release_held();
+                    // After a whole stack, another is not the same record's.
+                    let has_stack = phase != Phase::Outside && self.open.record.message.contains('\n');
+                    !has_stack && opening.owner.includes(&self.open.record, is_stamped)
+                }
+                // A stamp that came off as a wrapper may have been a logger's.
+                None if wrapping.stamper == Stamper::Unknown && self.next.level.is_some() => false,
+                None => phase.holds_lines() && self.held.len() < MAX_HELD_LINES,
+            };
+        if is_held {
+            self.held.push(mem::take(&mut self.open));
+        } else {
+            self.close();
+        }
+        self.start(piece, wrapping, first_line, None);
+        if let Some(state) = &mut self.open.state {
+            match opening {
+                Some(opening) => {
+                    state.stack = opening.next;
+                    state.stack_level = opening.level;
+                }
+                None if is_held => state.stack = phase,
+                None => {}
+            }
+        }
+    }
+
+    /// Makes one record of those held back and the open one.
+    fn join_held(&mut self) {
+        if self.held.is_empty() {
+            return;
+        }
+        let last = mem::replace(&mut self.open, self.held.remove(0));
+        for line in self.held.drain(..).chain([last]) {
+            let Some(state) = line.state else { continue };
+            self.open.append_to_stack(&line.record.message, state.placed.position, self.emitter);
+            if let Some(joined) = &mut self.open.state
+                && state.stack_level.is_some()
+            {
+                joined.stack_indent = state.indent;
+            }
+        }
+    }
+
+    /// Gives out the records held back, each as a row of its own.
+    #[inline]
+    fn release_held(&mut self) {
+        if !self.held.is_empty() {
+            self.held.drain(..).for_each(|mut record| record.close(self.emitter));
+        }
+    }
+
+    #[inline]
+    fn close(&mut self) {
+        self.release_held();
+        self.open.close(self.emitter);
     }
 
     /// Fills `next`.
     fn read_as_first_line(&mut self, piece: &Piece<'_>, wrapping: &Wrapping) -> FirstLine {
         let wrapper_ts = wrapping.stamp.and_then(|stamp| self.emitter.clock.resolve(stamp, None));
-        let near = match wrapping.stamp {
-            Some(Stamp::Exact(ts)) => Some(ts),
-            _ => None,
-        };
-        let format = self.try_formats(piece);
-        let own_ts = self.next.stamp.and_then(|stamp| self.emitter.clock.resolve(stamp, near));
+        let format = self.try_formats(piece, wrapping);
+        let clock = &mut self.emitter.clock;
+        let own_ts = self.next.stamp.and_then(|stamp| match wrapping.stamp {
+            Some(Stamp::Exact(near)) if wrapping.stamper == Stamper::Ci => clock.resolve(stamp, Some(near)),
+            Some(Stamp::Exact(taken)) => clock.resolve_beside(stamp, taken),
+            Some(Stamp::Ambiguous(..)) => clock.resolve(stamp, wrapper_ts),
+            _ => clock.resolve(stamp, None),
+        });
         FirstLine { format, ts: own_ts.or(wrapper_ts) }
     }
 
-    fn try_formats(&mut self, piece: &Piece<'_>) -> Option<&'static Format> {
+    fn try_formats(&mut self, piece: &Piece<'_>, wrapping: &Wrapping) -> Option<&'static Format> {
         let text = skip_blanks(piece.text);
         self.next.clear();
         if self.user_formats.start(text, &mut self.next) {
@@ -179,7 +291,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
             }
             self.next.clear();
         }
-        plain::read(piece.text, &mut self.next);
+        plain::read(piece.text, wrapping.stamper == Stamper::Unknown, &mut self.next);
         None
     }
 
@@ -235,9 +347,8 @@ impl<'a, 'b> Assembler<'a, 'b> {
         self.consoles.observe(&line, self.emitter.sink)
     }
 
-    /// Makes `next` the open record.
+    /// Makes `next` the open record. The one before it has been closed or held back.
     fn start(&mut self, piece: &Piece<'_>, wrapping: &Wrapping, first_line: FirstLine, claim: Option<Claim>) {
-        self.open.close(self.emitter);
         let OpenRecord { record, writer, outer_fields, .. } = &mut self.open;
         mem::swap(record, &mut self.next);
         if let Some(claim) = claim {
@@ -253,10 +364,17 @@ impl<'a, 'b> Assembler<'a, 'b> {
         if wrapping.names_writer() {
             writer.set_writer(&wrapping.writer, &self.emitter.writer, wrapping.is_journal);
         }
+        let is_stamped = record.stamp.is_some() || wrapping.stamper == Stamper::Unknown && record.level.is_some();
+        let format = match first_line.format {
+            Some(format) => format,
+            None if record.stamp.is_some() && claim.is_none() => &plain::STAMPED,
+            None => &formats::SINGLE_LINE,
+        };
         let ts = claim.and_then(|claim| claim.stamp).or(first_line.ts);
         let placed = self.place(piece.position, ts);
         self.open.begin(State {
-            format: first_line.format.unwrap_or(&formats::SINGLE_LINE),
+            format,
+            is_stamped,
             placed,
             indent: piece.indent(),
             quoted: wrapping.quoted,
@@ -273,14 +391,14 @@ impl<'a, 'b> Assembler<'a, 'b> {
     }
 
     fn gap(&mut self) {
-        self.open.close(self.emitter);
+        self.close();
         self.last_stamp = None;
         self.consoles.gap(self.emitter.sink);
         self.emitter.gap();
     }
 
     pub(super) fn finish(mut self) {
-        self.open.close(self.emitter);
+        self.close();
         self.consoles.finish(self.emitter.sink);
         self.go_json.finish(self.emitter.sink);
     }

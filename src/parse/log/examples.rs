@@ -1,7 +1,7 @@
 //! Whole logs and the rows that they must give.
 
 use crate::model::limits::MAX_RECORD_BYTES;
-use crate::model::{Event, Limit};
+use crate::model::{Event, Level, Limit};
 use crate::parse::{read_named, read_text};
 
 const INFO: &str = "I0309 10:00:01.000000       7 oven.go:1]";
@@ -83,6 +83,8 @@ fn lost_newlines() {
             &["go_log: back at 2024/03/09 11:00:00 sharp", "go_log: b"],
         ),
         ("2024-03-09T10:00:01.100000000Z {I} a 2024-03-09T10:00:02.100000000Z b", &["klog: a", "text: b"]),
+        ("time=2024-03-09T10:00:00Z level=INFO msg=a time=12ms level=3 op=b", &["logfmt: a time=12ms level=3 op=b"]),
+        ("[2024-03-09T10:00:01.100Z] {I} a [2024-03-09T10:00:02.100Z] b", &["klog: a", "text: b"]),
         ("level=info msg=\"a level=b\" level=warn msg=c", &["logfmt: a level=b", "logfmt: c"]),
         ("{\"level\":\"info\",\"msg\":\"a {I} b\"} {\"level\":\"info\",\"msg\":\"c\"}", &["json: a {I} b", "json: c"]),
         ("INFO[2024-03-09T10:00:00Z] a WARN[2024-03-09T10:00:01Z] b", &["ci_operator: a", "ci_operator: b"]),
@@ -95,6 +97,11 @@ fn what_only_looks_like_a_wrapper_stays() {
         ("a\n> b", &["text: a", "text: > b"]),
         ("10:00 sharp", &["text: 10:00 sharp"]),
         ("name  | value", &["text: name  | value"]),
+        ("oven-0 is 2024-03-09T10:00:00Z old", &["text: oven-0 is 2024-03-09T10:00:00Z old"]),
+        ("kube-apiserver logs {I} a", &["text: kube-apiserver logs", "klog: a"]),
+        ("#8 DONE 1.2s\n#1 0.5s left", &["text: #8 DONE 1.2s", "text: #1 0.5s left"]),
+        ("10:00:00 INFO up", &["text: 10:00:00 INFO up"]),
+        ("a\tb\tc", &["text: a\tb\tc"]),
         ("oven.go:12: too hot", &["text: oven.go:12: too hot"]),
         ("Mar 09 10:00:00 ERROR pump: stalled", &["text: Mar 09 10:00:00 ERROR pump: stalled"]),
     ]);
@@ -121,6 +128,18 @@ fn wrappers_come_off_before_lines_are_joined() {
         ("[pod/p/oven] 2024-03-09T10:00:05Z ", [Some("p"), Some("oven"), None]),
         ("Mar 09 10:00:05.000001 n1 oven[7]: ", [None, Some("oven"), Some("n1")]),
         ("2024-03-09T10:00:05+0000 n1 oven[7]: ", [None, Some("oven"), Some("n1")]),
+        ("Sat 2024-03-09 10:00:05 UTC n1 oven[7]: ", [None, Some("oven"), Some("n1")]),
+        ("1709978405.000000 n1 oven[7]: ", [None, Some("oven"), Some("n1")]),
+        ("oven-7d9f8b6c5-x2k4p app ", [Some("oven-7d9f8b6c5-x2k4p"), Some("app"), None]),
+        ("bakery oven-0 app 2024-03-09T10:00:05.000000000Z ", [Some("oven-0"), Some("app"), None]),
+        ("etcd-kind-control-plane etcd 03-09 10:00:05 ", [Some("etcd-kind-control-plane"), Some("etcd"), None]),
+        ("unit (linux)\tRun tests\t2024-03-09T10:00:05.1234567Z ", [None; 3]),
+        ("2024-03-09T10:00:05.123456Z 01O ", [None; 3]),
+        ("[2024-03-09T10:00:05.123Z] ", [None; 3]),
+        ("10:00:05  ", [None; 3]),
+        ("[2024-03-09 10:00:05] ", [None; 3]),
+        ("#8 1.704 ", [None; 3]),
+        ("2024-03-09T10:00:05.1234567Z #12 130.2 ", [None; 3]),
         ("oven-1  | ", [None, Some("oven-1"), None]),
         ("W0309 10:00:05.100] ", [None; 3]),
         ("> ", [None; 3]),
@@ -150,6 +169,122 @@ fn chunks_join_per_stream() {
     let chunks =
         ["stdout P a", "stderr P x", "stdout F b", "stderr P y"].map(|chunk| format!("2024-03-09T10:00:00Z {chunk}\n"));
     check(&[(&chunks.concat(), &["text: ab", "text: xy"])]);
+}
+
+#[test]
+fn gitlab_joins_only_the_chunks_of_a_long_line() {
+    let long = "x".repeat(9000);
+    let chunks = [format!("01O {long}"), "01O+end".into(), format!("01O {long}"), "00O a\r".into(), "00O+b".into()];
+    let log: String = chunks.iter().map(|chunk| format!("2024-03-09T10:00:00.000000Z {chunk}\n")).collect();
+    let rows: Vec<_> =
+        events(&log).iter().map(|event| (event.position.line, event.message.as_ref().unwrap().len())).collect();
+    assert_eq!(rows, [(1, 9003), (3, 9000), (4, 1), (5, 1)]);
+}
+
+#[test]
+fn gh_run_view_names_the_job_and_the_step() {
+    let log = "unit\tTest\t\u{feff}2024-03-09T10:00:00.0000000Z a\nunit\tTest\tb\nlint\tUNKNOWN STEP\t2024-03-09T10:00:00.0000000Z c";
+    let found = read_text(log).events;
+    let rows: Vec<_> = found
+        .iter()
+        .map(|(event, attrs)| (attrs.get("ci.job"), attrs.get("ci.step"), event.message.as_deref()))
+        .collect();
+    let test = Some("Test");
+    assert_eq!(
+        rows,
+        [(Some("unit"), test, Some("a")), (Some("unit"), test, Some("b")), (Some("lint"), None, Some("c"))]
+    );
+}
+
+#[test]
+fn stern_is_known_by_its_announcement_and_its_json() {
+    let json = r#"{"message":"warm","nodeName":"n1","namespace":"bakery","podName":"oven","containerName":"app"}"#;
+    for log in ["+ bakery oven › app\nbakery oven app warm", &[json, json].join("\n")] {
+        let event = events(log).pop().unwrap();
+        let row = [event.writer.namespace, event.writer.pod, event.writer.container, event.message];
+        assert_eq!(row.map(Option::unwrap_or_default), ["bakery", "oven", "app", "warm"]);
+    }
+}
+
+#[test]
+fn tests_that_buildkit_quotes_again_count_once() {
+    let test = |prefix: &str| format!("{prefix}0.100 === RUN   TestOven\n{prefix}0.200 --- FAIL: TestOven (0.10s)\n");
+    for prefix in ["", "#0 "] {
+        let log =
+            format!("{}#8 ERROR: exit code: 1\n------\n > [4/4] RUN go test:\n{}------\n", test("#8 "), test(prefix));
+        assert_eq!(read_text(&log).tests.len(), 1, "{log}");
+    }
+}
+
+#[test]
+fn a_redrawn_line_is_one_row_unless_a_record_is_drawn_over_it() {
+    check(&[("1%\r2%\r3%\r4%\n", &["text: 1%\r2%\r3%\r4%"]), ("1%\r2%\r{E} a\n", &["text: 1%\r2%", "klog: a"])]);
+}
+
+#[test]
+fn a_stamp_without_a_zone_takes_the_offset_from_its_runtime() {
+    let minutes = |wrapper: &str, stamps: &[&str]| {
+        let log: String = stamps.iter().map(|stamp| format!("{wrapper} {stamp} a\n")).collect();
+        events(&log).iter().map(|event| event.ts.unwrap() / 60_000_000 % 1440 - 600).collect::<Vec<_>>()
+    };
+    let runtime = "2024-03-09T10:00:01.000000000Z stderr F";
+    assert_eq!(minutes(runtime, &["2024-03-09 15:30:00", "2024/03/09 05:00:00", "2024-03-09 18:00:00 CST"]), [0, 0, 0]);
+    // An older log that is printed again keeps its times.
+    assert_eq!(minutes(runtime, &["2024-03-09 12:00:00", "2024-03-09 11:03:00"]), [0, -57]);
+    assert_eq!(minutes("2024-03-09T10:00:01.0000000Z", &["2024-03-09 09:00:00"]), [-60]);
+}
+
+#[test]
+fn a_guessed_zone_is_noted() {
+    let note = |zone: &str| read_named("a.log", format!("2024-03-09 10:00:00 {zone} up").as_bytes()).1.note;
+    assert!(note("IST").is_some_and(|note| note.contains("IST") && note.contains("+05:30")));
+    assert_eq!(note("CET"), None);
+}
+
+/// The files are what small programs printed.
+#[test]
+fn a_stack_belongs_to_its_record() {
+    use Level::{Error, Fatal, Info, Warning};
+    type Rows<'a> = &'a [(u64, Option<Level>)];
+    let cases: [(&str, Rows); 4] = [
+        (
+            include_str!("../../../tests/fixtures/stacks/python.log"),
+            &[(1, Some(Error)), (19, Some(Warning)), (30, Some(Info)), (34, Some(Info)), (35, Some(Error))],
+        ),
+        (
+            include_str!("../../../tests/fixtures/stacks/java.log"),
+            &[(1, Some(Error)), (19, Some(Info)), (21, Some(Error))],
+        ),
+        (include_str!("../../../tests/fixtures/stacks/node.log"), &[(1, Some(Error)), (16, None), (17, Some(Error))]),
+        (
+            include_str!("../../../tests/fixtures/stacks/rust.log"),
+            &[(2, Some(Error)), (8, None), (10, Some(Fatal)), (13, Some(Fatal))],
+        ),
+    ];
+    for (log, expected) in cases {
+        for prefix in ["", "2024-03-09T10:00:00.000000000Z stderr F ", "oven-1  | ", "    "] {
+            let found = events(&log.lines().map(|line| format!("{prefix}{line}\n")).collect::<String>());
+            let rows: Vec<_> = found.iter().map(|event| (event.position.line, event.level)).collect();
+            assert_eq!(rows, expected, "{prefix}{log}");
+        }
+        for event in events(log) {
+            let message = event.message.unwrap();
+            let last_line = log.lines().nth(event.position.line as usize + message.lines().count() - 2).unwrap();
+            assert!(last_line.ends_with(message.lines().last().unwrap()), "{message}");
+        }
+    }
+}
+
+#[test]
+fn what_only_looks_like_an_exception_swallows_nothing() {
+    check(&[
+        (
+            "ERROR a\njava.io.IOException: b\nc\n{I} d",
+            &["text: ERROR a", "text: java.io.IOException: b", "text: c", "klog: d"],
+        ),
+        ("app.js:3\nb\nc", &["text: app.js:3", "text: b", "text: c"]),
+        ("meet\n  at noon", &["text: meet", "text:   at noon"]),
+    ]);
 }
 
 #[test]

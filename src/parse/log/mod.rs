@@ -7,6 +7,7 @@ mod examples;
 mod open;
 mod partials;
 mod repeats;
+mod stacks;
 mod wrappers;
 
 use assembler::{Assembler, Piece};
@@ -15,7 +16,7 @@ use partials::Partials;
 use wrappers::{Unwrapper, Wrapping};
 
 use super::emit::Emitter;
-use super::formats::klog;
+use super::formats::{klog, starts_like_a_record};
 use super::{Context, Opened};
 use crate::model::Position;
 use crate::text::lines::{Line, LineSink};
@@ -54,15 +55,14 @@ impl<'a, 'b> LogReader<'a, 'b> {
             unfinished: None,
         };
         opened.read_lines(&mut reader);
-        for joined in reader.partials.take_all() {
-            reader.assembler.take(&Piece::whole(&joined.text, joined.position), &joined.wrapping);
-        }
+        reader.take_unfinished_chunks();
         reader.assembler.finish();
     }
 
     /// Reads `line.text[from..to]`, which has one wrapper at most. Returns where an unread last piece starts.
     fn read_stretch(&mut self, line: &Line<'_>, from: usize, to: usize, options: CutOptions) -> Option<usize> {
-        let stretch = line.text[from..to].trim_end_matches(if to < line.text.len() { " " } else { "\n" });
+        let stretch =
+            line.text[from..to].trim_end_matches(if to < line.text.len() { &[' ', '\r'][..] } else { &['\n'] });
         let position = line.position(from);
         self.wrapping.clear();
         let inner = if options.overflows || self.assembler.matches_user_format(stretch) {
@@ -101,8 +101,17 @@ impl<'a, 'b> LogReader<'a, 'b> {
         None
     }
 
+    fn take_unfinished_chunks(&mut self) {
+        for joined in self.partials.take_all() {
+            self.assembler.take(&Piece::whole(&joined.text, joined.position), &joined.wrapping);
+        }
+    }
+
     fn read_wrapped(&mut self, text: &str, position: Position) {
-        if !self.wrapping.partial && self.partials.is_empty() {
+        if self.wrapping.starts_afresh {
+            self.take_unfinished_chunks();
+        }
+        if !self.wrapping.partial && (self.partials.is_empty() || !self.wrapping.may_be_chunk()) {
             return self.assembler.take(&Piece::whole(text, position), &self.wrapping);
         }
         if let Some(joined) = self.partials.add(text, position, &self.wrapping) {
@@ -114,6 +123,13 @@ impl<'a, 'b> LogReader<'a, 'b> {
             }
         }
     }
+}
+
+/// Where a record starts after a carriage return. A progress bar stays one row, however often it was redrawn, but what
+/// a program logs over it is a row of its own.
+fn records_drawn_over(line: &str) -> Vec<usize> {
+    let starts = memchr::memchr_iter(b'\r', line.as_bytes()).map(|at| at + 1);
+    starts.filter(|at| starts_like_a_record(&line[*at..])).collect()
 }
 
 /// What is known about a line before it is cut.
@@ -153,10 +169,12 @@ impl LineSink for LogReader<'_, '_> {
             overflows: unfinished == Some(Unfinished::InsideRecord),
         };
         let mut from = 0;
-        for to in repeats::find(text, thorough) {
-            options.collapsed = true;
+        let repeats = repeats::find(text, thorough);
+        options.collapsed |= !repeats.is_empty();
+        for to in if repeats.is_empty() { records_drawn_over(text) } else { repeats } {
             self.read_stretch(line, from, to, options);
-            (from, options.overflows) = (to, false);
+            from = to;
+            options.overflows = false;
         }
         let unread =
             if line.goes_on && from > 0 { Some(from) } else { self.read_stretch(line, from, text.len(), options) };

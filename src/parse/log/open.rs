@@ -1,10 +1,12 @@
 //! The record that further lines may still join.
 
+use super::stacks::Phase;
 use crate::model::limits::MAX_RECORD_BYTES;
-use crate::model::{Attrs, Limit, Position};
+use crate::model::{Attrs, Level, Limit, Position};
 use crate::parse::emit::Emitter;
 use crate::parse::formats::{Format, SINGLE_LINE};
 use crate::parse::record::{Names, Placed, Record};
+use crate::text::{is_blank, leading};
 
 /// Its buffers serve record after record.
 #[derive(Default)]
@@ -31,6 +33,15 @@ pub(super) struct State {
     pub(super) in_value: bool,
     /// It is the rest of a record that passed the size limit, and so has no fields of its own.
     pub(super) is_overflow: bool,
+    /// The number of its last line so far.
+    pub(super) last_line: u64,
+    pub(super) stack: Phase,
+    /// That of the line with which the stack began, or else of the first.
+    pub(super) stack_indent: usize,
+    /// The level that it gets if it turns out to be a stack.
+    pub(super) stack_level: Option<Level>,
+    /// Its logger stamped it.
+    pub(super) is_stamped: bool,
 }
 
 impl Default for State {
@@ -44,6 +55,11 @@ impl Default for State {
             has_writer: false,
             in_value: false,
             is_overflow: false,
+            last_line: 0,
+            stack: Phase::Outside,
+            stack_indent: 0,
+            stack_level: None,
+            is_stamped: false,
         }
     }
 }
@@ -52,7 +68,9 @@ impl OpenRecord {
     /// Opens `record`, which holds a first line.
     #[inline]
     pub(super) fn begin(&mut self, state: State) {
-        self.state = Some(State { in_value: self.record.message.ends_with("=<"), ..state });
+        let in_value = self.record.message.ends_with("=<");
+        self.state =
+            Some(State { in_value, last_line: state.placed.position.line, stack_indent: state.indent, ..state });
     }
 
     /// Whether its format takes this line as a further one.
@@ -75,7 +93,43 @@ impl OpenRecord {
         if let Some(state) = &mut self.state {
             let ends_value = line.strip_prefix(' ').unwrap_or(line).starts_with('>');
             state.in_value = (state.in_value && !ends_value) || line.ends_with("=<");
+            state.last_line = position.line;
         }
+    }
+
+    pub(super) fn stack(&self) -> Phase {
+        self.state.map_or(Phase::Outside, |state| state.stack)
+    }
+
+    pub(super) fn set_stack(&mut self, phase: Phase) {
+        if let Some(state) = &mut self.state {
+            state.stack = phase;
+        }
+    }
+
+    /// Whether its logger prints a stack as further lines. Structured ones put it in a field.
+    pub(super) fn takes_stack(&self) -> bool {
+        let is_printed = match &*self.record.format {
+            "text" | "journal" => true,
+            "klog" => !self.record.message.starts_with("Trace["),
+            "json" | "audit" | "kube_event" | "monitor" | "ci_operator" | "go_panic" | "go_stack" => false,
+            // A test runner's line, or a logger's.
+            _ => self.state.is_some_and(|state| !std::ptr::eq(state.format, &SINGLE_LINE)),
+        };
+        self.state.is_some() && is_printed
+    }
+
+    /// Appends a line of a stack. The blank lines before it stay, so that a place in the message tells its line.
+    pub(super) fn append_to_stack(&mut self, line: &str, position: Position, emitter: &mut Emitter<'_>) {
+        const MAX_BLANK_LINES: u64 = 10;
+        let Some(state) = self.state else { return };
+        for _ in 0..position.line.saturating_sub(state.last_line + 1).min(MAX_BLANK_LINES) {
+            self.append("", position, emitter);
+        }
+        // A line of no format has kept its indentation, and so do those below it.
+        let lost_indent = if self.record.message.starts_with([' ', '\t']) { 0 } else { state.indent };
+        self.append(&line[leading(line.as_bytes(), is_blank).min(lost_indent)..], position, emitter);
+        self.record.level = self.record.level.or(state.stack_level);
     }
 
     /// Gives out the record, which is full, and goes on with its header and `text` in another row.

@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 
 use super::cutter::may_hold_header;
 use crate::model::{Micros, SECOND};
-use crate::parse::formats::{klog, monitor, starts_like_a_record};
+use crate::parse::formats::{klog, logfmt, monitor, starts_like_a_record};
 use crate::text::pairs::key_length;
 use crate::text::quote::split_quoted;
 use crate::text::skip_blanks;
@@ -58,6 +58,7 @@ struct Opening {
 /// What the stamps of one logger have in common.
 #[derive(PartialEq)]
 struct Shape {
+    is_bracketed: bool,
     starts_with_digit: bool,
     has_slashes: bool,
     has_t: bool,
@@ -67,18 +68,21 @@ struct Shape {
 }
 
 fn opening_stamp(text: &str) -> Option<Opening> {
+    let is_bracketed = text.starts_with('[');
+    let text = &text[usize::from(is_bracketed)..];
     let runner =
         || klog::level_and_stamp(text).filter(|(.., rest)| rest.starts_with(']')).map(|(_, stamp, rest)| (stamp, rest));
     let yearless = || month_first(text).or_else(runner).map(|(stamp, rest)| (stamp.comparable(), rest));
     let (ts, rest) = match dated(text) {
-        Some((Stamp::Exact(ts) | Stamp::Local(ts), rest)) => (ts, rest),
+        Some((Stamp::Exact(ts) | Stamp::Local(ts) | Stamp::Ambiguous(ts, _), rest)) => (ts, rest),
         _ => yearless()?,
     };
     let stamp = &text.as_bytes()[..text.len() - rest.len()];
     let shape = Shape {
+        is_bracketed,
         starts_with_digit: stamp[0].is_ascii_digit(),
         has_slashes: stamp[4] == b'/',
-        has_t: stamp[10] == b'T',
+        has_t: stamp.get(10) == Some(&b'T'),
         has_fraction: stamp.contains(&b'.'),
         ends_with_z: stamp.ends_with(b"Z"),
         next_byte: rest.bytes().next(),
@@ -125,7 +129,7 @@ fn stamps_after_title(text: &str) -> Option<Vec<usize>> {
     Some([0].into_iter().chain(later).map(|at| first + at).collect())
 }
 
-/// logfmt has each key once, so its first key outside quotes starts another line.
+/// logfmt's first key starts another line where it stands outside quotes, with the rest of a header behind it.
 fn first_keys(text: &str) -> Option<Vec<usize>> {
     let key = &text[..=key_length(text)?];
     if !["time=", "ts=", "level=", "t="].contains(&key) {
@@ -136,7 +140,7 @@ fn first_keys(text: &str) -> Option<Vec<usize>> {
     while let Some(found) = memchr::memchr2(b' ', b'"', &text.as_bytes()[at..]) {
         at += found;
         at += split_quoted(&text[at..]).map_or(1, |(inside, _)| inside.len() + 2);
-        if text.as_bytes()[at - 1] == b' ' && text[at..].starts_with(key) {
+        if text.as_bytes()[at - 1] == b' ' && text[at..].starts_with(key) && logfmt::starts_with_header(&text[at..]) {
             starts.push(at);
         }
     }

@@ -8,24 +8,50 @@
 //! a quotation
 //! ```
 
+mod ci;
+mod journal;
+mod stern;
+
+use self::ci::{BuildKit, ConsoleStamps, GhRunView};
+use self::stern::Stern;
 use crate::model::{Attrs, Level};
-use crate::parse::formats::{json, klog, monitor, starts_like_a_record};
+use crate::parse::formats::{json, klog, starts_like_a_record};
 use crate::parse::record::{Names, set};
-use crate::text::time::{Stamp, dated, month_first};
+use crate::text::lines::without_colour;
+use crate::text::time::{Stamp, dated};
 use crate::text::{leading, number, skip_blanks};
+
+const MAX_LAYERS: usize = 5;
+
+/// Who wrote the stamp that came off a line.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Stamper {
+    /// A CI system, long after the line was written if a tool kept it back.
+    #[default]
+    Ci,
+    /// A container runtime or the journal, as the line was written.
+    Runtime,
+    /// Perhaps the program itself, whose header then goes on.
+    Unknown,
+}
 
 /// What the wrappers of one line say.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Wrapping {
     pub(super) stamp: Option<Stamp>,
+    pub(super) stamper: Stamper,
     pub(super) writer: Names,
     pub(super) pid: Option<i64>,
     pub(super) level: Option<Level>,
     pub(super) is_journal: bool,
     /// The line goes on in the next chunk of its stream.
     pub(super) partial: bool,
+    /// The line goes on no chunk, though one may have seemed to wait for more.
+    pub(super) starts_afresh: bool,
+    /// A program put a prefix there that gives neither a stamp nor a writer.
+    pub(super) is_marked: bool,
     pub(super) quoted: bool,
-    /// The line is of another file than the one before.
+    /// The line is of another file or job than the one before.
     pub(super) after_gap: bool,
     pub(super) fields: Attrs,
 }
@@ -37,7 +63,10 @@ impl Wrapping {
         self.pid = None;
         self.level = None;
         self.is_journal = false;
+        self.stamper = Stamper::default();
         self.partial = false;
+        self.starts_afresh = false;
+        self.is_marked = false;
         self.quoted = false;
         self.after_gap = false;
         self.writer.clear();
@@ -46,7 +75,12 @@ impl Wrapping {
 
     /// Whether a program put this before each line that it was given, so that none can have lost its newline.
     pub(super) fn marks_lines(&self) -> bool {
-        self.stamp.is_some() || self.names_writer()
+        self.stamp.is_some() || self.names_writer() || self.is_marked
+    }
+
+    /// Whether it is from one of those that cut long lines into chunks.
+    pub(super) fn may_be_chunk(&self) -> bool {
+        self.stamper == Stamper::Runtime || self.fields.get("stream").is_some()
     }
 
     pub(super) fn names_writer(&self) -> bool {
@@ -63,6 +97,10 @@ pub(super) struct Unwrapper {
     grepped_file: String,
     /// Where docker compose has its bar.
     bar_column: Option<usize>,
+    gh_run_view: GhRunView,
+    console_stamps: ConsoleStamps,
+    buildkit: BuildKit,
+    stern: Stern,
 }
 
 impl Unwrapper {
@@ -76,26 +114,49 @@ impl Unwrapper {
         wrapping: &mut Wrapping,
         unescaped: &mut String,
     ) -> Option<&'a str> {
+        // Files that were joined end to end keep their byte-order marks.
+        let line = line.trim_start_matches('\u{feff}');
         let mut text = if keep_angle { line } else { self.unquote(line, wrapping) };
         if skip_blanks(text).is_empty() {
             return Some(text);
         }
         self.has_seen_text = true;
-        text = dated_prefix(text, wrapping).unwrap_or_else(|| self.ungrep(text, wrapping));
-        for _ in 0..4 {
+        text = self.outermost(text, wrapping);
+        for _ in 0..MAX_LAYERS {
+            if let Some(inner) = self.buildkit.unwrap(text, wrapping) {
+                text = inner;
+            }
             let trimmed = skip_blanks(text);
             let inner = match trimmed.as_bytes().first() {
                 Some(b'{') if in_json(trimmed, wrapping, unescaped).is_some() => return None,
-                Some(b'0'..=b'9') => dated_prefix(trimmed, wrapping),
-                Some(b'[') => kubectl_prefix(trimmed, wrapping),
-                Some(b'A'..=b'Z') => runner_prefix(trimmed, wrapping).or_else(|| journal_prefix(trimmed, wrapping)),
-                Some(b'a'..=b'z') if !wrapping.names_writer() => self.compose_prefix(trimmed, wrapping),
+                Some(b'0'..=b'9') => dated_prefix(trimmed, wrapping).or_else(|| journal::unix(trimmed, wrapping)),
+                Some(b'[') => kubectl_prefix(trimmed, wrapping).or_else(|| ci::jenkins_stamp(trimmed, wrapping)),
+                Some(b'A'..=b'Z') => runner_prefix(trimmed, wrapping)
+                    .or_else(|| journal::short(trimmed, wrapping))
+                    .or_else(|| journal::full(trimmed, wrapping)),
+                Some(b'a'..=b'z') if !wrapping.names_writer() => {
+                    self.compose_prefix(trimmed, wrapping).or_else(|| self.stern.unwrap(trimmed, wrapping))
+                }
+                Some(b'+') => {
+                    self.stern.hear(trimmed);
+                    None
+                }
                 _ => None,
             };
             let Some(inner) = inner else { break };
             text = inner;
         }
         Some(text)
+    }
+
+    /// Takes off the prefixes that only stand at the very start of a line.
+    #[inline]
+    fn outermost<'a>(&mut self, line: &'a str, wrapping: &mut Wrapping) -> &'a str {
+        dated_prefix(line, wrapping)
+            .or_else(|| self.gh_run_view.unwrap(line, wrapping))
+            .or_else(|| ci::jenkins_stamp(line, wrapping))
+            .or_else(|| self.console_stamps.unwrap(line, wrapping))
+            .unwrap_or_else(|| self.ungrep(line, wrapping))
     }
 
     fn unquote<'a>(&mut self, line: &'a str, wrapping: &mut Wrapping) -> &'a str {
@@ -173,18 +234,31 @@ fn line_number(text: &str) -> Option<(&str, &str)> {
     (!digits.is_empty() && dated(text).is_none()).then_some((digits, inner))
 }
 
-/// The stamp of `kubectl logs --timestamps`, GitHub Actions, a container runtime or `journalctl -o short-iso`.
+/// The stamp of `kubectl logs --timestamps`, GitHub Actions, GitLab, a container runtime or `journalctl -o short-iso`.
 #[inline]
 fn dated_prefix<'a>(text: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> {
     if text.as_bytes().get(10) != Some(&b'T') {
         return None;
     }
     let (stamp @ Stamp::Exact(_), rest) = dated(text)? else { return None };
-    let is_utc = text[..text.len() - rest.len()].ends_with('Z');
+    let written = &text.as_bytes()[..text.len() - rest.len()];
     let rest = after_space(rest)?;
+    let fraction_digits =
+        if written.get(19) == Some(&b'.') { leading(&written[20..], |byte| byte.is_ascii_digit()) } else { 0 };
+    let is_utc = written.ends_with(b"Z");
     wrapping.stamp = Some(stamp);
+    wrapping.stamper = Stamper::Runtime;
     let has_pid = || rest.split(' ').nth(1).is_some_and(|unit| unit.ends_with("]:") || unit == "kernel:");
-    let inner = if !is_utc && has_pid() { journal_names(rest, wrapping) } else { stream_prefix(rest, wrapping) };
+    let inner = if !is_utc && has_pid() { journal::names(rest, wrapping) } else { stream_prefix(rest, wrapping) };
+    if inner.is_some() {
+        return inner;
+    }
+    wrapping.stamper = match fraction_digits {
+        7 if is_utc => Stamper::Ci,
+        7.. => Stamper::Runtime,
+        _ => Stamper::Unknown,
+    };
+    let inner = if is_utc && fraction_digits == 6 { ci::gitlab_stream(rest, wrapping) } else { None };
     Some(inner.unwrap_or(rest))
 }
 
@@ -221,79 +295,70 @@ fn runner_prefix<'a>(text: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> 
     Some(inner)
 }
 
-/// `Mar 09 10:00:00 host unit[pid]: `
-#[inline]
-fn journal_prefix<'a>(text: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> {
-    let (stamp, rest) = month_first(text)?;
-    if monitor::header(text).is_some() {
-        return None;
-    }
-    let inner = journal_names(rest.strip_prefix(' ')?, wrapping)?;
-    wrapping.stamp = wrapping.stamp.or(Some(Stamp::Yearless(stamp)));
-    Some(inner)
+/// A JSON object that holds a line.
+struct Envelope {
+    opening: &'static str,
+    /// A key that it surely has, in its quotes.
+    mark: &'static str,
+    text_key: &'static str,
+    time_key: Option<&'static str>,
+    /// Takes what its other fields say. It is also given the line, with any line end.
+    read_fields: fn(&mut Wrapping, &str),
 }
 
-fn journal_names<'a>(text: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> {
-    let (host, rest) = text.split_at(leading(text.as_bytes(), is_name_byte));
-    let rest = rest.strip_prefix(' ')?;
-    let (unit, rest) = rest.split_at(leading(rest.as_bytes(), |byte| !matches!(byte, b' ' | b'[' | b':')));
-    let (pid, rest) = match rest.strip_prefix('[') {
-        Some(rest) => rest.split_once(']').and_then(|(pid, rest)| Some((Some(number(pid.as_bytes())?), rest)))?,
-        None => (None, rest),
-    };
-    let inner = after_space(rest.strip_prefix(':')?)?;
-    if host.is_empty() || unit.is_empty() || Level::from_word(host).is_some() {
-        return None;
-    }
-    wrapping.is_journal = true;
-    wrapping.pid = pid;
-    set(&mut wrapping.writer.node, host);
-    set(&mut wrapping.writer.container, unit);
-    Some(inner)
-}
+const ENVELOPES: [Envelope; 3] = [
+    // Docker's json-file
+    Envelope {
+        opening: "{\"log\":",
+        mark: "\"log\"",
+        text_key: "log",
+        time_key: Some("time"),
+        read_fields: |wrapping, line| wrapping.partial = !line.ends_with('\n'),
+    },
+    // `stern -o json`
+    Envelope {
+        opening: "{\"message\":",
+        mark: "\",\"nodeName\":",
+        text_key: "message",
+        time_key: None,
+        read_fields: |wrapping, _| stern::read_fields(wrapping),
+    },
+    // `journalctl -o json`
+    Envelope {
+        opening: "{",
+        mark: "\"__REALTIME_TIMESTAMP\"",
+        text_key: "MESSAGE",
+        time_key: Some("__REALTIME_TIMESTAMP"),
+        read_fields: |wrapping, _| journal::read_fields(wrapping),
+    },
+];
 
-/// Docker's json-file, or `journalctl -o json`.
 fn in_json(text: &str, wrapping: &mut Wrapping, inner: &mut String) -> Option<()> {
-    let is_docker = text.starts_with("{\"log\":");
-    if !is_docker && memchr::memmem::find(text.as_bytes(), b"\"__REALTIME_TIMESTAMP\"").is_none() {
-        return None;
-    }
+    let has_mark = |envelope: &Envelope| memchr::memmem::find(text.as_bytes(), envelope.mark.as_bytes()).is_some();
+    let envelope = ENVELOPES.iter().find(|envelope| text.starts_with(envelope.opening) && has_mark(envelope))?;
     let fields = json::fields(text.trim_end())?;
-    let (text_key, time_key) = if is_docker { ("log", "time") } else { ("MESSAGE", "__REALTIME_TIMESTAMP") };
-    let (message, stamp) = (fields.raw(text_key)?, fields.stamp(time_key)?);
+    let message = fields.raw(envelope.text_key)?;
+    match envelope.time_key {
+        Some(key) => {
+            wrapping.stamp = Some(fields.stamp(key)?);
+            wrapping.stamper = Stamper::Runtime;
+        }
+        // With a time or a level of its own, it is a record.
+        None if fields.is_record() => return None,
+        None => wrapping.is_marked = true,
+    }
     // The journal writes a message that is no clean text as a list of bytes.
     match serde_json::from_str::<Vec<u8>>(message) {
         Ok(bytes) => set(inner, &String::from_utf8_lossy(&bytes)),
         Err(_) => set(inner, &json::text(message)),
     }
-    wrapping.stamp = Some(stamp);
-    wrapping.partial = is_docker && !inner.ends_with('\n');
+    let is_other = |key: &str| key != envelope.text_key && Some(key) != envelope.time_key && !key.starts_with("__");
+    let others = fields.into_iter().filter(|(key, _)| is_other(key));
+    wrapping.fields.extend(others.map(|(key, value)| (key, json::text(value))));
+    (envelope.read_fields)(wrapping, inner);
     inner.truncate(inner.trim_end_matches(['\n', '\r']).len());
     if inner.contains('\x1b') {
-        *inner = crate::text::lines::without_colour(inner).into_owned();
-    }
-    let others = fields.into_iter().filter(|(key, _)| ![text_key, time_key].contains(key) && !key.starts_with("__"));
-    wrapping.fields.extend(others.map(|(key, value)| (key, json::text(value))));
-    if !is_docker {
-        read_journal_fields(wrapping);
+        *inner = without_colour(inner).into_owned();
     }
     Some(())
-}
-
-fn read_journal_fields(wrapping: &mut Wrapping) {
-    let field = |keys: &[&str]| keys.iter().find_map(|key| wrapping.fields.get(key)).unwrap_or_default();
-    wrapping.is_journal = true;
-    wrapping.pid = field(&["_PID", "SYSLOG_PID"]).parse().ok();
-    set(&mut wrapping.writer.node, field(&["_HOSTNAME"]));
-    set(&mut wrapping.writer.container, field(&["SYSLOG_IDENTIFIER", "_COMM", "_SYSTEMD_UNIT"]));
-    wrapping.level = match (field(&["PRIORITY"]), field(&["_TRANSPORT"])) {
-        // Whatever a service prints gets this priority.
-        ("6", "stdout") => None,
-        ("0" | "1" | "2", _) => Some(Level::Fatal),
-        ("3", _) => Some(Level::Error),
-        ("4", _) => Some(Level::Warning),
-        ("5" | "6", _) => Some(Level::Info),
-        ("7", _) => Some(Level::Debug),
-        _ => None,
-    };
 }

@@ -6,6 +6,7 @@
 mod attempts;
 mod monitor;
 mod spans;
+mod step_names;
 mod steps;
 mod suites;
 mod version_1;

@@ -90,21 +90,43 @@ fn hash(text: &str) -> u128 {
     XxHash3_128::oneshot(text.as_bytes())
 }
 
-/// The forms order their `key/value` words differently, so the words' hashes are summed.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split("\\n").flat_map(str::split_whitespace)
+}
+
+/// The forms order the `key/value` words of a locator, and those that open a message, differently. So their hashes are
+/// summed. The order of the prose after them counts.
+fn hash_words(locator: &str, message: &str) -> u128 {
+    let hash_word = |word: &str| hash(word.strip_prefix("ns/").or(word.strip_prefix("namespace/")).unwrap_or(word));
+    let mut pairs: u128 = 0;
+    let mut prose: u128 = 0;
+    let mut add_prose = |word| prose = prose.wrapping_mul(31).wrapping_add(hash_word(word));
+    for word in words(locator) {
+        if word.contains('/') {
+            pairs = pairs.wrapping_add(hash_word(word));
+        } else {
+            add_prose(word);
+        }
+    }
+    let mut message = words(message).peekable();
+    while let Some(word) = message.next_if(|word| word.contains('/')) {
+        pairs = pairs.wrapping_add(hash_word(word));
+    }
+    message.for_each(add_prose);
+    pairs.wrapping_add(prose.rotate_left(1))
+}
+
 fn key(event: &Event<'_>, attrs: &Attrs, hints: MonitorHints) -> Key {
     let message = event.message.as_deref().unwrap_or_default();
     // Tests that quote a record add why they let it pass.
     let message = message.split_once(" (exception: ").map_or(message, |(record, _)| record);
-    let texts = [event.locator.as_deref().unwrap_or_default(), message];
-    let words = texts.into_iter().flat_map(|text| text.split("\\n")).flat_map(str::split_whitespace);
-    let words =
-        words.map(|word| hash(word.strip_prefix("ns/").or_else(|| word.strip_prefix("namespace/")).unwrap_or(word)));
+    let locator = event.locator.as_deref().unwrap_or_default();
     let second = event.ts.map(|ts| ts.div_euclid(SECOND));
     let end_without_start = if event.ts.is_none() { attrs.get("to") } else { None };
     let when = hash(&format!("{:?}", (second, event.level, end_without_start)));
     let millis = event.ts.map(|ts| (ts.rem_euclid(SECOND) / 1000) as u32);
     Key {
-        identity: words.fold(when, u128::wrapping_add),
+        identity: when.wrapping_add(hash_words(locator, message)),
         is_span: is_span(event, hints),
         fraction: if hints.has_whole_seconds { None } else { millis },
     }
@@ -158,6 +180,16 @@ mod tests {
                 assert_eq!(rows, expected, "{sources:?}");
                 assert_eq!(found.intervals.len(), expected.iter().filter(|(_, length)| length.is_some()).count());
             }
+        }
+    }
+
+    #[test]
+    fn the_same_words_in_another_order_are_another_record() {
+        for [one, other] in
+            [["from leader to follower", "from follower to leader"], ["from a/b to c/d", "from c/d to a/b"]]
+        {
+            let line = |how| format!("Mar 09 10:00:00.000 I node/n1 reason/Moved went {how}\n");
+            assert_eq!(merge_texts(&[&line(one), &line(other), &line(one)]).events.len(), 2);
         }
     }
 

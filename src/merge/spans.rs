@@ -43,7 +43,7 @@ fn kind_and_name<'a>(event: &'a Event<'_>, attrs: &'a Attrs) -> (IntervalKind, O
     let is_kube_event = field("hmsg").is_some() || field("source") == Some("KubeEvent");
     let locator = event.locator.as_deref();
     let is_node_alone = locator.is_some_and(|locator| {
-        locator.split(' ').all(|word| word.starts_with("node/") || word.starts_with("node-role/"))
+        locator.split(' ').all(|word| ["node/", "node-role/", "row/"].iter().any(|key| word.starts_with(key)))
     });
     match () {
         () if field("alert").is_some() => (IntervalKind::Alert, field("alert")),
@@ -81,6 +81,7 @@ mod tests {
             ("disruption/api reason/DisruptionSamplerOutageBegan no DNS", "monitor", "disruption/api"),
             ("alert/Hot ns/shop pod/till ALERTS{alertstate=\"firing\"}", "alert", "Hot"),
             ("node/n1 reason/NodeUpdate phase/Drain", "node", "n1"),
+            ("node/n1 row/NodeUpdatePhases reason/NodeUpdate phase/Drain", "node", "n1"),
             ("ns/shop pod/till node/n1 container/c reason/ContainerWait", "pod", "till"),
             ("namespace/shop pod/till hmsg/0a reason/BackOff", "monitor", "namespace/shop pod/till hmsg/0a"),
         ] {

@@ -4,6 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Status;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct MonitorHints {
@@ -21,6 +23,28 @@ pub(crate) struct StepHints {
     /// What junit_operator.xml calls the step, where that is not its name.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) description: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) origin: StepOrigin,
+}
+
+impl StepHints {
+    pub(crate) fn of(origin: StepOrigin) -> StepHints {
+        StepHints { origin, ..StepHints::default() }
+    }
+}
+
+/// The ways in which junit_operator.xml tells less of a step than other sources do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum StepOrigin {
+    #[default]
+    Plain,
+    /// Its name lacks that of its test, with which its pod's begins.
+    ShortName,
+    /// The failure of its phase names it.
+    PhaseFailure,
+    /// It stands for a phase whose failure names no step.
+    WholePhase,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,6 +71,15 @@ pub(crate) struct TestHints {
     pub(crate) window: Option<Window>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) late_suite: Option<LateSuite>,
+    /// The runner's last word on the test in this execution, whatever its other attempts were.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) ruling: Option<Status>,
+    /// Other kinds of report call its suite something else.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) has_own_suite_name: bool,
+    /// The labels in its name may stand elsewhere in other reports.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) has_loose_labels: bool,
 }
 
 impl TestHints {

@@ -178,6 +178,8 @@ pub(crate) trait Sink {
     fn suite(&mut self, suite: TestSuite);
     /// The source met a limit, which `sources.note` will name.
     fn limit(&mut self, limit: Limit);
+    /// Something that a reader of the rows should know, for `sources.note`.
+    fn note(&mut self, _note: &str) {}
 }
 
 /// A sink that keeps everything, for tests.
@@ -191,6 +193,7 @@ pub(crate) struct Collected {
     pub(crate) tests: Vec<TestResult>,
     pub(crate) suites: Vec<TestSuite>,
     pub(crate) limits: Vec<Limit>,
+    pub(crate) notes: Vec<String>,
 }
 
 #[cfg(test)]
@@ -218,5 +221,9 @@ impl Sink for Collected {
 
     fn limit(&mut self, limit: Limit) {
         self.limits.push(limit);
+    }
+
+    fn note(&mut self, note: &str) {
+        self.notes.push(note.to_owned());
     }
 }

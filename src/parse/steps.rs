@@ -1,4 +1,4 @@
-//! ci-operator's steps, from its log, its step graph and junit_operator.xml.
+//! ci-operator's steps, from its log and its step graph.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -6,11 +6,8 @@ use std::mem;
 use serde_json::Value;
 
 use crate::model::limits::MAX_OPEN_STARTS;
-use crate::model::{
-    Interval, IntervalKind, Level, Limit, Micros, Position, Sink, Status, TestResult, to_micros, to_seconds,
-};
+use crate::model::{Interval, IntervalKind, Level, Limit, Micros, Position, Sink, Status, to_micros, to_seconds};
 use crate::text::duration::go_seconds;
-use crate::text::split_word;
 use crate::text::time::utc;
 
 /// More steps than any phase has.
@@ -136,7 +133,7 @@ fn status_of(verdict: &str) -> Status {
     if verdict == "failed" { Status::Failed } else { Status::Passed }
 }
 
-fn step(name: &str, status: Status, position: Position) -> Interval {
+pub(super) fn step(name: &str, status: Status, position: Position) -> Interval {
     Interval {
         position,
         kind: IntervalKind::Step,
@@ -182,21 +179,6 @@ fn graph_step(item: &Value, position: Position) -> Option<Interval> {
         message: item["description"].as_str().filter(|text| !text.is_empty()).map(str::to_owned),
         ..step(item["name"].as_str()?, status, position)
     })
-}
-
-/// Reads a case of junit_operator.xml, which describes its step and gives no times.
-pub(super) fn read_operator_case(case: &TestResult, failure: Option<String>, sink: &mut dyn Sink) {
-    let description = case.name.as_str();
-    let test = description.strip_prefix("Run multi-stage test ");
-    if description.is_empty() || test.is_some_and(|test| test.ends_with(" phase")) {
-        return;
-    }
-    let pod = description.rsplit_once(" - ").map(|(_, rest)| split_word(rest));
-    let pod = pod.filter(|(_, rest)| rest.starts_with("container ")).map(|(pod, _)| pod);
-    let name = pod.or(test).unwrap_or(description);
-    let mut step = Interval { duration_s: case.duration_s, message: failure, ..step(name, case.status, case.position) };
-    step.hints.description = pod.is_none().then(|| description.to_owned());
-    sink.interval(step);
 }
 
 #[cfg(test)]
@@ -245,7 +227,7 @@ mod tests {
         let report = r#"<testsuites><testsuite name="operator"><testcase name=""/>
             <testcase name="Build the image" time="3"/>
             <testcase name="Run multi-stage test e2e - e2e-pour container test" time="9"><failure>spilt</failure></testcase>
-            <testcase name="Run multi-stage test test phase" time="9"><failure/></testcase></testsuite></testsuites>"#;
+            <testcase name="Run multi-stage test test phase" time="9"/></testsuite></testsuites>"#;
         let (found, _) = read_named("artifacts/junit_operator.xml", report.as_bytes());
         assert_eq!(found.steps(), ["Build the image passed - 3s", "e2e-pour failed - 9s"]);
         assert!(found.told().is_empty());

@@ -106,11 +106,15 @@ impl Times {
 
 #[derive(Clone, Debug)]
 pub(super) struct Account {
-    /// The name, less what differs between reports.
+    /// The name, less all that may differ between reports.
     pub(super) key: u64,
+    /// The name, less its blanks and the labels that repeat its tags.
+    pub(super) words: u32,
     pub(super) name: TextHash,
     pub(super) suite: TextHash,
     pub(super) class: TextHash,
+    /// The class after its last dot, which does not depend on the folder in which the runner was started.
+    pub(super) class_end: TextHash,
     pub(super) execution: TextHash,
     /// Its place among the run's accounts.
     pub(super) index: u32,
@@ -129,12 +133,27 @@ pub(super) struct Account {
     pub(super) is_explained: bool,
     /// It takes no part in the merging.
     pub(super) is_void: bool,
+    pub(super) ruling: Option<Status>,
+    pub(super) is_overruled: bool,
+    pub(super) has_own_suite_name: bool,
+    pub(super) has_loose_labels: bool,
+}
+
+/// What the attempts of one test share.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Test {
+    pub(super) suite: TextHash,
+    pub(super) class: TextHash,
+    pub(super) name: TextHash,
 }
 
 impl Account {
     pub(super) fn new(test: &TestResult, index: u32, report: u32) -> Account {
+        let bare_name = without_repeated_labels(&test.name);
         Account {
-            key: key(&test.name),
+            key: key(bare_name),
+            words: hash_words(0, bare_name) as u32,
+            class_end: test.classname.rsplit('.').next().and_then(text_hash),
             name: text_hash(&test.name),
             suite: text_hash(&test.suite),
             class: text_hash(&test.classname),
@@ -150,7 +169,15 @@ impl Account {
             lifecycle: Lifecycle::of(test),
             is_explained: test.failure_message.is_some(),
             is_void: test.hints.late_suite == Some(LateSuite::Names),
+            ruling: test.hints.ruling,
+            is_overruled: false,
+            has_own_suite_name: test.hints.has_own_suite_name,
+            has_loose_labels: test.hints.has_loose_labels,
         }
+    }
+
+    pub(super) fn test(&self) -> Test {
+        Test { suite: self.suite, class: self.class, name: self.name }
     }
 
     pub(super) fn has_verdict(&self) -> bool {
@@ -163,12 +190,33 @@ impl Account {
     }
 }
 
-/// Consoles differ from reports in their blanks and in Ginkgo's labels.
-fn key(name: &str) -> u64 {
+/// Kubernetes' console lists labels that its JUnit report does not.
+fn without_repeated_labels(name: &str) -> &str {
     let mut bare = name.trim();
     for _ in 0..LABEL_LISTS {
         let Some((shorter, _)) = without_labels(bare) else { break };
         bare = shorter;
     }
-    bare.split_whitespace().fold(0, |hash, word| XxHash3_64::oneshot_with_seed(hash, word.as_bytes()))
+    bare
+}
+
+fn hash_words(seed: u64, text: &str) -> u64 {
+    text.split_whitespace().fold(seed, |hash, word| XxHash3_64::oneshot_with_seed(hash, word.as_bytes()))
+}
+
+/// The same for `Pot [hot] pours [slow]` and `Pot pours [hot, slow]`, as Ginkgo writes one name in both ways.
+fn key(name: &str) -> u64 {
+    let mut words = 0;
+    let mut labels = Vec::new();
+    let mut rest = name;
+    while let Some((before, after)) = rest.split_once('[')
+        && let Some((list, after)) = after.split_once(']')
+    {
+        words = hash_words(words, before);
+        labels.extend(list.split(',').map(|label| hash_words(0, label)));
+        rest = after;
+    }
+    labels.sort_unstable();
+    labels.dedup();
+    labels.into_iter().fold(hash_words(words, rest), u64::wrapping_add)
 }

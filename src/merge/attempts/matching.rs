@@ -13,9 +13,11 @@
 //! Reports are taken one by one, the most trusted first. Each account joins the attempt that it matches, or else starts
 //! a new one. The JUnit cases make the two rows. The console lends them its times, by which A is attempt 1.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::account::{Account, TextHash, Times};
+use super::rulings::mark_overruled;
 use crate::model::hints::Origin;
 use crate::model::{Micros, SECOND};
 
@@ -85,16 +87,18 @@ struct Attempt {
 /// Numbers the accounts that make rows, and gives them the best times. They are sorted by origin, then as they came.
 pub(super) fn number_attempts(accounts: &mut [Account]) {
     let mut attempts: Vec<Attempt> = Vec::new();
-    let mut first = 0;
+    // The attempt that each account tells of.
+    let mut joined = Vec::with_capacity(accounts.len());
     for report in accounts.chunk_by(is_one_report) {
-        add_report(accounts, first..first + report.len(), &mut attempts);
-        first += report.len();
+        add_report(accounts, joined.len()..joined.len() + report.len(), &mut attempts, &mut joined);
+    }
+    if attempts.len() > 1 {
+        let primaries: Vec<usize> = joined.iter().map(|&attempt| attempts[attempt].primary).collect();
+        adopt_leftovers(accounts, &primaries);
+        mark_overruled(accounts, &primaries);
     }
 
-    let test_of = |attempt: &Attempt| {
-        let primary = &accounts[attempt.primary];
-        (primary.suite, primary.class, primary.name)
-    };
+    let test_of = |attempt: &Attempt| accounts[attempt.primary].test();
     attempts.sort_unstable_by_key(|attempt| (test_of(attempt), attempt.order));
     let mut numbers = Vec::with_capacity(attempts.len());
     for attempts in attempts.chunk_by_mut(|a, b| test_of(a) == test_of(b)) {
@@ -113,11 +117,31 @@ pub(super) fn number_attempts(accounts: &mut [Account]) {
     }
 }
 
+/// A JUnit report may have one case for several attempts. The others stay with the console, which may not know the
+/// suite or the class. They take those of the case, so that the attempts are of one test.
+fn adopt_leftovers(accounts: &mut [Account], primaries: &[usize]) {
+    let mut called_elsewhere = HashMap::new();
+    for (at, &primary) in primaries.iter().enumerate() {
+        let (account, primary) = (&accounts[at], &accounts[primary]);
+        if primary.origin < account.origin && primary.origin <= Origin::GoJson && primary.test() != account.test() {
+            called_elsewhere.entry((account.report, account.test())).or_insert(primary.test());
+        }
+    }
+    for (at, account) in accounts.iter_mut().enumerate() {
+        if primaries[at] == at
+            && let Some(test) = called_elsewhere.get(&(account.report, account.test()))
+        {
+            account.suite = test.suite;
+            account.class = test.class;
+        }
+    }
+}
+
 fn is_one_report(a: &Account, b: &Account) -> bool {
     a.origin == b.origin && a.report == b.report
 }
 
-fn add_report(accounts: &[Account], report: Range<usize>, attempts: &mut Vec<Attempt>) {
+fn add_report(accounts: &[Account], report: Range<usize>, attempts: &mut Vec<Attempt>, joined: &mut Vec<usize>) {
     let known_before = attempts.len();
     // Reports mostly agree in order, so each search goes on from the last match.
     let mut next = 0;
@@ -131,9 +155,13 @@ fn add_report(accounts: &[Account], report: Range<usize>, attempts: &mut Vec<Att
         match best_match(account, candidates, next, accounts) {
             Some(found) => {
                 attempts[found].join(at, accounts);
+                joined.push(found);
                 next = found + 1;
             }
-            None => attempts.push(Attempt::new(at, account)),
+            None => {
+                joined.push(attempts.len());
+                attempts.push(Attempt::new(at, account));
+            }
         }
     }
     // A console that has every attempt, and more than the others, knows their order best.
@@ -169,6 +197,18 @@ fn differ(a: TextHash, b: TextHash) -> bool {
     a.is_some() && b.is_some() && a != b
 }
 
+fn is_other_test(account: &Account, primary: &Account) -> bool {
+    let has_other_name = account.words != primary.words && !account.has_loose_labels && !primary.has_loose_labels;
+    let names_suites_alike = account.has_own_suite_name == primary.has_own_suite_name;
+    // Some JUnit reports have the package as their class.
+    let has_other_suite = names_suites_alike && differ(account.suite, primary.suite) && account.suite != primary.class;
+    let has_other_class = match primary.origin {
+        Origin::Junit => differ(account.class_end, primary.class_end),
+        _ => differ(account.class, primary.class),
+    };
+    has_other_name || has_other_suite || has_other_class
+}
+
 /// What is unknown is near anything.
 fn are_near(a: Option<Micros>, b: Option<Micros>, slack: u64) -> bool {
     a.zip(b).is_none_or(|(a, b)| a.abs_diff(b) <= slack)
@@ -201,7 +241,8 @@ impl Attempt {
         }
         let is_told_already = is_one_report(account, latest);
         if self.agrees_in_time(account, primary) {
-            let is_good = account.status == primary.status && ends_in_window(account, primary) && !is_told_already;
+            let is_alike = account.status == primary.status && !differ(account.class, primary.class);
+            let is_good = is_alike && ends_in_window(account, primary) && !is_told_already;
             return if is_good { Match::Good } else { Match::Possible };
         }
         // The monitor times a test from outside, so its span only has to overlap.
@@ -215,13 +256,11 @@ impl Attempt {
     /// Whether the account is of another attempt, however near in time.
     fn rules_out(&self, account: &Account, primary: &Account, latest: &Account) -> bool {
         let has_other_verdict = account.has_verdict() && primary.has_verdict() && account.status != primary.status;
-        // Some JUnit reports have the package as their class.
-        let has_other_suite = differ(account.suite, primary.suite) && account.suite != primary.class;
         let is_other_execution = account.origin == latest.origin && differ(account.execution, self.execution);
         let is_told_already = is_one_report(account, latest) && !account.may_repeat();
         let is_other_case =
             account.origin == Origin::Junit && (account.times != primary.times || account.class != primary.class);
-        has_other_verdict || has_other_suite || is_other_execution || is_told_already || is_other_case
+        has_other_verdict || is_other_test(account, primary) || is_other_execution || is_told_already || is_other_case
     }
 
     fn agrees_in_time(&self, account: &Account, primary: &Account) -> bool {

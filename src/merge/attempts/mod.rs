@@ -4,11 +4,12 @@ mod account;
 #[cfg(test)]
 mod cases;
 mod matching;
+mod rulings;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use self::account::{Account, text_hash};
+use self::account::{Account, TextHash, text_hash};
 use crate::model::hints::{LateSuite, Origin};
 use crate::model::{Interval, IntervalKind, Level, Status, TestResult, to_seconds};
 
@@ -33,6 +34,8 @@ pub(super) struct TestMerger {
     awaiting_suite: Vec<u32>,
     /// The names of such packages, in order.
     late_suites: VecDeque<String>,
+    /// The suites and classes that an attempt may take from another.
+    names: HashMap<TextHash, String>,
     resolved: usize,
 }
 
@@ -51,6 +54,10 @@ impl TestMerger {
                 self.late_suites.push_back(test.suite.clone());
             }
             None => {}
+        }
+        if account.origin <= Origin::GoJson {
+            self.names.entry(account.suite).or_insert_with(|| test.suite.clone());
+            self.names.entry(account.class).or_insert_with(|| test.classname.clone());
         }
         self.accounts.push(account);
     }
@@ -72,7 +79,7 @@ impl TestMerger {
             let cases = || report.iter().filter(|account| account.origin == Origin::Junit);
             let mut digest = DefaultHasher::new();
             cases().for_each(|case| {
-                (case.key, case.suite, case.class, case.status, case.times, case.window).hash(&mut digest)
+                (case.key, case.words, case.suite, case.class, case.status, case.times, case.window).hash(&mut digest)
             });
             let is_timed = cases().any(|case| case.times.length().is_some_and(|length| length > 0));
             if is_timed && !seen.insert(digest.finish()) {
@@ -91,6 +98,21 @@ impl TestMerger {
         let account = self.accounts.get(self.resolved - 1)?;
         if account.attempt == 0 {
             return None;
+        }
+        for (own, merged) in [(&mut test.suite, account.suite), (&mut test.classname, account.class)] {
+            if text_hash(own) != merged
+                && let Some(adopted) = self.names.get(&merged)
+            {
+                own.clone_from(adopted);
+            }
+        }
+        // A report's own property of that name would hide the attempt from `test_outcomes`.
+        if test.attrs.get("overruled").is_some() {
+            let renamed = |key| if key == "overruled" { "property_overruled" } else { key };
+            test.attrs = test.attrs.iter().map(|(key, value)| (renamed(key), value)).collect();
+        }
+        if account.is_overruled {
+            test.attrs.insert("overruled", "true");
         }
         test.attempt = account.attempt;
         test.start_ts = account.times.start();

@@ -11,6 +11,7 @@ mod ginkgo;
 mod go;
 mod junit;
 mod openshift;
+mod totals;
 
 use chrono_tz::Tz;
 

@@ -5,12 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::names::after_hook;
+use super::timeline::MAX_ATTEMPTS;
 use crate::model::Status;
 use crate::parse::runners::{LineStarts, seconds};
 use crate::text::quote::{split_quoted, unescape};
-
-/// No suite retries more often, and each attempt is a row.
-const MAX_ATTEMPTS: u32 = 100;
 
 pub(super) const DELIMITER: &str = "------------------------------";
 
@@ -29,7 +27,7 @@ pub(super) struct Verdict {
     pub(super) status: Status,
     pub(super) duration_s: Option<f64>,
     /// How often it failed before it passed.
-    pub(super) retries: u32,
+    pub(super) retries: usize,
 }
 
 pub(super) fn verdict(text: &str) -> Option<Verdict> {
@@ -62,8 +60,17 @@ pub(super) fn verdict(text: &str) -> Option<Verdict> {
         _ => return None,
     };
     let attempts =
-        words.strip_prefix("[FLAKEY TEST - TOOK ").and_then(|rest| rest.split(' ').next()?.parse::<u32>().ok());
+        words.strip_prefix("[FLAKEY TEST - TOOK ").and_then(|rest| rest.split(' ').next()?.parse::<usize>().ok());
     Some(Verdict { status, duration_s, retries: attempts.map_or(0, |attempts| attempts.clamp(1, MAX_ATTEMPTS) - 1) })
+}
+
+/// A spec whose output lacks its last newline has its verdict on the same line. Gives the two.
+pub(super) fn glued_verdict(text: &str) -> Option<(&str, &str)> {
+    if !text.ends_with(" seconds]") || verdict(text).is_some() {
+        return None;
+    }
+    let at = ["• [", "↺ [", "S [SKIPPED]"].iter().find_map(|sign| text.rfind(sign))?;
+    verdict(&text[at..]).map(|_| text.split_at(at))
 }
 
 /// Whether the line is only signs, one for each spec that the runner has nothing to say about.
@@ -99,6 +106,14 @@ pub(super) fn suite_start(text: &str) -> Option<(&str, Option<&str>)> {
     let (seed, rest) = text.strip_prefix('[')?.split_once("] ").filter(|(seed, _)| seed.parse::<u64>().is_ok())?;
     let (name, counts) = rest.split_once(" specs")?.0.rsplit_once(" - ")?;
     counts.contains('/').then_some((name, Some(seed)))
+}
+
+/// Ginkgo 2 adds the suite's folder to the line that starts it.
+pub(super) fn is_of_version_2(suite_start: &str, name: &str) -> bool {
+    suite_start
+        .strip_prefix("Running Suite: ")
+        .and_then(|title| title.strip_prefix(name))
+        .is_some_and(|rest| rest.starts_with(" - "))
 }
 
 /// The seconds in `Ran 3 of 9 Specs in 1.5 seconds`.

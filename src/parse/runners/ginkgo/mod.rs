@@ -21,11 +21,14 @@ mod cases;
 mod lines;
 pub(super) mod names;
 mod stamps;
+mod tally;
+pub(super) mod timeline;
 
 use std::mem;
 
 use self::lines::{DELIMITER, Verdict};
 use self::names::{Heading, Taken, after_hook};
+use self::tally::Tally;
 use super::captured::Captured;
 use super::failure::{self, Failure, is_location};
 use super::{Claim, ConsoleLine, LineStarts, Moment, Out, Outer, Runner, set_times};
@@ -55,15 +58,40 @@ struct Suite {
     name: String,
     seed: Option<String>,
     duration_s: Option<f64>,
+    /// As far as is known.
+    is_version_2: bool,
+    tally: Tally,
 }
 
 #[derive(Default)]
 struct Spec {
     name: Option<String>,
     labels: Option<String>,
+    /// The texts of its containers and its own, where Ginkgo 2 prints them one by one.
+    nested_texts: Vec<String>,
     position: Position,
     output: Captured,
     first_stamp: Option<Micros>,
+}
+
+impl Spec {
+    fn is_other_than(&self, other: &Spec) -> bool {
+        if !self.nested_texts.is_empty() && self.nested_texts.len() == other.nested_texts.len() {
+            return names::from_nested(&self.nested_texts, None) != names::from_nested(&other.nested_texts, None);
+        }
+        let names = self.name.as_ref().zip(other.name.as_ref());
+        names.is_some_and(|(own, other)| !own.split_whitespace().eq(other.split_whitespace()))
+    }
+
+    fn name_from_nested(&mut self, own_text: Option<&str>) {
+        if self.nested_texts.is_empty() {
+            return;
+        }
+        let name = names::from_nested(&self.nested_texts, own_text);
+        let (bare, labels) = without_labels(&name).map_or((name.as_str(), None), |(bare, labels)| (bare, Some(labels)));
+        self.labels = labels.map(str::to_owned);
+        self.name = Some(bare.to_owned());
+    }
 }
 
 /// A verdict and the lines below it.
@@ -98,6 +126,13 @@ impl Runner for Ginkgo {
         // openshift-tests runs each test as a Ginkgo suite of its own, whose verdict it then repeats.
         if outer.suite == Some(Framework::OpenshiftTests) {
             return stamped;
+        }
+        if self.spec.name.is_some()
+            && self.block.is_none()
+            && let Some((output, verdict)) = lines::glued_verdict(line.text)
+        {
+            self.line(&ConsoleLine { text: output, ..*line }, stamped, out);
+            return self.line(&ConsoleLine { text: verdict, is_log_record: false, ..*line }, None, out);
         }
         if !line.collapsed || line.is_log_record {
             return self.line(line, stamped, out).or(stamped);
@@ -166,6 +201,10 @@ impl Ginkgo {
             Some(Taken::No) => self.heading = None,
             _ => {}
         }
+        if let Some(own_text) = timeline::entered_spec(text) {
+            self.suite.iter_mut().for_each(|suite| suite.is_version_2 = true);
+            self.block.as_mut().map_or(&mut self.spec, |block| &mut block.below).name_from_nested(Some(own_text));
+        }
         let stamp = stamped.and_then(|claim| claim.stamp).or(line.stamp);
         let is_own = if let Some(block) = &mut self.block {
             block.take(line.text, stamp)
@@ -195,7 +234,7 @@ impl Ginkgo {
             self.signs(line, text, out);
             return Some(GINKGO);
         }
-        self.suite_line(text, out)
+        self.suite_line(text, line.position, out)
     }
 
     /// Whether the line is part of the closing list of failures.
@@ -222,16 +261,22 @@ impl Ginkgo {
         true
     }
 
-    fn suite_line(&mut self, text: &str, out: &mut Out<'_>) -> Option<Claim> {
+    fn suite_line(&mut self, text: &str, position: Position, out: &mut Out<'_>) -> Option<Claim> {
         if let Some((name, seed)) = lines::suite_start(text) {
             self.close(out);
-            self.suite = Some(Suite { name: name.to_owned(), seed: seed.map(str::to_owned), duration_s: None });
+            let is_version_2 = lines::is_of_version_2(text, name);
+            self.suite =
+                Some(Suite { name: name.to_owned(), seed: seed.map(str::to_owned), is_version_2, ..Suite::default() });
         } else if let Some(seconds) = lines::total_seconds(text) {
             self.end_block(out);
             self.suite.iter_mut().for_each(|suite| suite.duration_s = Some(seconds));
         } else if text.starts_with("SUCCESS! -") || text.starts_with("FAIL! -") {
             let status = if text.starts_with('S') { Status::Passed } else { Status::Failed };
             let reason = text.strip_prefix("FAIL! - ").and_then(|rest| rest.split(" -- ").next());
+            self.end_block(out);
+            if let Some(suite) = &self.suite {
+                suite.tally.compare(text, !suite.name.is_empty(), position, out);
+            }
             self.end_suite(status, reason, out);
             return Some(GINKGO.of_verdict(status));
         } else if let Some(seed) = text.strip_prefix("Random Seed: ") {
@@ -248,20 +293,34 @@ impl Ginkgo {
         Some(GINKGO)
     }
 
+    fn is_version_2(&self) -> bool {
+        self.suite.as_ref().is_some_and(|suite| suite.is_version_2)
+    }
+
     /// The heading has grown by a line.
     fn named(&mut self, position: Position, out: &mut Out<'_>) -> Option<Claim> {
         let heading = self.heading.as_ref()?;
         let (name, labels) = heading.name()?;
+        let is_version_2 = self.is_version_2();
+        let nested_texts = heading.nested_texts();
         if let Some(Block { below, .. }) = &mut self.block {
-            (below.name, below.labels) = (Some(name), labels);
+            (below.name, below.labels, below.nested_texts) = (Some(name), labels, nested_texts);
+            if is_version_2 {
+                below.name_from_nested(None);
+            }
             below.output.clear();
             return Some(GINKGO);
         }
         let grows = heading.has_grown();
-        let earlier = mem::replace(&mut self.spec, Spec { name: Some(name), labels, position, ..Spec::default() });
+        let earlier =
+            mem::replace(&mut self.spec, Spec { name: Some(name), labels, nested_texts, position, ..Spec::default() });
+        if is_version_2 {
+            self.spec.name_from_nested(None);
+        }
         // An excerpt has no line that starts its suite.
         self.suite.get_or_insert_default();
         if !grows {
+            self.suite.iter_mut().for_each(|suite| suite.tally.names_passes = true);
             self.abandon(earlier, out);
         }
         Some(GINKGO)
@@ -273,6 +332,7 @@ impl Ginkgo {
         let spec = Spec { position: line.position, ..mem::take(&mut self.spec) };
         let status = if text.starts_with('•') { Status::Passed } else { Status::Skipped };
         if let Some(mut test) = self.result(&spec, status) {
+            self.count(&mut test, false);
             set_times(&mut test, spec.first_stamp.map(Moment::inferred), spec.first_stamp.and(line.moment()));
             test.output = spec.output.finish(out.sink);
             out.test(test);
@@ -283,16 +343,24 @@ impl Ginkgo {
         self.heading = None;
         let Some(Block { verdict, moment, mut below, last_stamp, .. }) = self.block.take() else { return };
         let mut above = mem::take(&mut self.spec);
-        let is_other = |(above, below): (&String, &String)| !above.split_whitespace().eq(below.split_whitespace());
-        if above.name.as_ref().zip(below.name.as_ref()).is_some_and(is_other) && verdict.status == Status::Skipped {
+        if verdict.status == Status::Skipped && above.is_other_than(&below) {
             self.abandon(mem::take(&mut above), out);
         } else if above.name.is_some() {
             (below.name, below.labels) = (above.name.take(), above.labels.take());
         }
         let Some(mut test) = self.result(&below, verdict.status) else { return };
-        for _ in 0..verdict.retries {
-            out.test(TestResult { status: Status::Failed, ..test.clone() });
+        let streamed = timeline::attempts(above.output.as_str());
+        let mut retried = if streamed.retried.is_empty() {
+            timeline::attempts(below.output.as_str()).retried
+        } else {
+            streamed.retried
+        };
+        // A terse run says only how many there were.
+        retried.resize(retried.len().max(verdict.retries), "");
+        for text in &retried {
+            out.test(timeline::retried_attempt(&test, text));
         }
+        self.count(&mut test, !retried.is_empty());
         test.duration_s = verdict.duration_s;
         // Stamps below the verdict are the spec's own. The last one above it may be another's.
         let end = moment.filter(|moment| !moment.inferred).or(last_stamp.map(Moment::inferred)).or(moment);
@@ -300,7 +368,7 @@ impl Ginkgo {
             set_times(&mut test, None, end);
         }
         if verdict.status == Status::Failed {
-            let (above, below) = (above.output.as_str(), below.output.as_str());
+            let (above, below) = (streamed.last, timeline::attempts(below.output.as_str()).last);
             let reason = failure::in_ginkgo_2(below)
                 .or_else(|| failure::in_ginkgo_2(above))
                 .or_else(|| failure::in_ginkgo_1(below));
@@ -314,6 +382,20 @@ impl Ginkgo {
         }
         test.output = above.output.finish(out.sink);
         out.test(test);
+    }
+
+    /// Takes a verdict into the suite's tally, and lets it rule on the attempts before it.
+    fn count(&mut self, test: &mut TestResult, was_retried: bool) {
+        let Some(suite) = &mut self.suite else { return };
+        if after_hook(&test.name).is_some() {
+            return;
+        }
+        // Ginkgo 1 gives each attempt a verdict of its own.
+        let is_retry = !suite.is_version_2 && suite.tally.has_just_failed(&test.name);
+        suite.tally.add(test, is_retry);
+        if suite.is_version_2 || test.status != Status::Failed {
+            test.hints.ruling = timeline::ruling(test.status, was_retried || is_retry);
+        }
     }
 
     /// A spec was announced and got no verdict.
@@ -333,6 +415,7 @@ impl Ginkgo {
         let name = spec.name.clone().filter(|name| status == Status::Failed || after_hook(name).is_none())?;
         let mut test = self.attempt(name, status, spec.position);
         test.attrs.extend(spec.labels.as_deref().map(|labels| ("labels", labels)));
+        test.hints.has_loose_labels = !spec.nested_texts.is_empty();
         test.hints.execution = self.suite.as_ref().and_then(|suite| suite.seed.clone());
         Some(test)
     }

@@ -59,10 +59,57 @@ pub(super) fn undecorated(text: &str) -> String {
         .to_owned()
 }
 
+/// The name of a spec from its nested texts, which `-vv` prints each with its own labels. Elsewhere all labels follow
+/// the name. `own_text` is the last text without labels, if the timeline has told it.
+///
+/// `Pot [hot]` and `pours [slow]` make `Pot pours [hot, slow]`.
+pub(super) fn from_nested(texts: &[String], own_text: Option<&str>) -> String {
+    let mut words: Vec<String> = Vec::new();
+    let mut labels: Vec<String> = Vec::new();
+    let mut versions: Vec<String> = Vec::new();
+    for (at, text) in texts.iter().enumerate() {
+        let text = undecorated(text);
+        let own_text = if at + 1 == texts.len() { own_text } else { None };
+        let mut rest = text.as_str();
+        let mut lists = Vec::new();
+        while let Some((before, list)) = rest.strip_suffix(']').and_then(|rest| rest.rsplit_once(" [")) {
+            let is_label = match own_text {
+                Some(own_text) => before.starts_with(own_text.trim()),
+                None => lists.len() < 2 && looks_like_labels(list) || without_labels(rest).is_some(),
+            };
+            if !is_label {
+                break;
+            }
+            lists.push(list);
+            rest = before;
+        }
+        words.push(rest.to_owned());
+        for list in lists.into_iter().rev() {
+            let known = if list.starts_with(['<', '>', '=', '~', '^']) { &mut versions } else { &mut labels };
+            for label in list.split(", ") {
+                if !known.iter().any(|known| known == label) {
+                    known.push(label.to_owned());
+                }
+            }
+        }
+    }
+    words
+        .extend([labels, versions].iter().filter(|list| !list.is_empty()).map(|list| format!("[{}]", list.join(", "))));
+    words.retain(|text| !text.is_empty());
+    words.join(" ")
+}
+
+/// Nothing but colour tells labels from a tag that ends the text, such as `[Slow]` or `[test_id:7]`. This is a guess.
+fn looks_like_labels(list: &str) -> bool {
+    list.contains(", ") || !list.starts_with(char::is_uppercase) && !list.contains(':')
+}
+
 /// Reads the lines that name a spec: texts, each followed by its place in the code.
 #[derive(Default)]
 pub(super) struct Heading {
     name: String,
+    /// The texts that make up the name.
+    texts: Vec<String>,
     /// Text that is part of the name if a place follows.
     unconfirmed: String,
     unconfirmed_lines: usize,
@@ -103,7 +150,10 @@ impl Heading {
         let marked_place =
             NODES.iter().find_map(|node| text.strip_prefix(node)).is_some_and(|rest| is_location(rest.trim_start()));
         if marked_place && !self.is_announcement || is_location(text) && self.unconfirmed_lines > 0 {
-            self.name.push_str(&std::mem::take(&mut self.unconfirmed));
+            self.name.push_str(&self.unconfirmed);
+            if !self.unconfirmed.is_empty() {
+                self.texts.push(std::mem::take(&mut self.unconfirmed));
+            }
             self.lines += std::mem::take(&mut self.unconfirmed_lines);
             self.places += 1;
             return Taken::Confirmed;
@@ -130,6 +180,11 @@ impl Heading {
     /// Whether the last place added to a name that an earlier one began.
     pub(super) fn has_grown(&self) -> bool {
         self.places > 1
+    }
+
+    /// Its texts, if each has a line and a place of its own.
+    pub(super) fn nested_texts(&self) -> Vec<String> {
+        if self.texts.len() > 1 && self.texts.len() == self.lines { self.texts.clone() } else { Vec::new() }
     }
 
     /// The name, and any labels that are not part of it.

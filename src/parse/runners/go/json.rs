@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::builds::BuildErrors;
 use super::lines::{self, Marker, Verdict};
 use super::package::Package;
+use super::specs;
 use crate::model::hints::{Origin, TestHints};
 use crate::model::{Attrs, Limit, Micros, Position, SECOND, Sink, Status, TestSuite, to_micros};
 use crate::parse::runners::captured::Captured;
@@ -52,6 +53,9 @@ struct Running {
     attrs: Attrs,
     /// Go gives a benchmark's output to the test before it.
     is_in_benchmark: bool,
+    has_ended: bool,
+    has_failed_spec: bool,
+    ginkgo: Option<Box<specs::Console>>,
 }
 
 #[derive(Default)]
@@ -108,6 +112,7 @@ impl GoJson {
                 running.end_test(&Verdict { name, status, duration_s }, suite, position, now, out)
             }
             (name, None) => {
+                running.show_ginkgo(fields.output.as_deref().unwrap_or_default(), position, ts, out);
                 running.progress(name, fields, position, now);
                 running.package.shed(Some(suite), out);
             }
@@ -141,6 +146,15 @@ fn status_of(action: &str) -> Option<Status> {
 }
 
 impl Running {
+    fn show_ginkgo(&mut self, output: &str, position: Position, ts: Option<Micros>, out: &mut Out<'_>) {
+        if specs::Console::starts_at(output) {
+            self.ginkgo.get_or_insert_default();
+        }
+        if let Some(ginkgo) = &mut self.ginkgo {
+            ginkgo.print(output, position, ts, out);
+        }
+    }
+
     fn progress(&mut self, name: Option<&str>, fields: &Fields, position: Position, now: Option<Moment>) {
         if let Some(output) = &fields.output {
             return self.print(name, output, position);
@@ -181,6 +195,12 @@ impl Running {
             self.output.push(end.unbuilt.unwrap_or_default());
             return;
         }
+        if lines::is_measurement(text) {
+            self.package.measure(text);
+        } else if matches!(text, "PASS" | "FAIL") && self.package.crash.is_empty() && !self.has_ended {
+            self.has_ended = true;
+            self.package.end_benchmarks();
+        }
         if starts_crash(output) || !self.package.crash.is_empty() {
             self.package.crash.push(output);
         }
@@ -203,6 +223,7 @@ impl Running {
         now: Option<Moment>,
         out: &mut Out<'_>,
     ) {
+        self.has_failed_spec |= verdict.status == Status::Failed && specs::is_spec(verdict.name);
         let id = self.package.end(verdict, position, now);
         let Some(mut test) = self.package.take(id) else { return };
         if let Some((start, end)) = test.start.zip(now) {
@@ -215,10 +236,15 @@ impl Running {
     }
 
     fn close(mut self, suite: TestSuite, now: Option<Moment>, out: &mut Out<'_>) {
-        if suite.status != Status::Passed && !self.package.crash.is_empty() {
+        self.ginkgo.iter_mut().for_each(|ginkgo| ginkgo.close(out));
+        if suite.status == Status::Passed {
+            self.package.end_benchmarks();
+        } else if !self.package.crash.is_empty() {
             self.package.blame(None, now);
         }
-        let suite = if suite.name.is_empty() { None } else { Some(TestSuite { attrs: self.attrs, ..suite }) };
+        // Failed specs may make their rows under the name of their suite, and the package would look broken.
+        let has_row = !suite.name.is_empty() && !self.has_failed_spec;
+        let suite = has_row.then_some(TestSuite { attrs: self.attrs, ..suite });
         self.package.close(suite, self.output.as_str(), &TestHints::of(Origin::GoJson), out);
     }
 }

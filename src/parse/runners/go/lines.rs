@@ -152,7 +152,11 @@ pub(super) fn is_framing(text: &str) -> bool {
         || ["goos: ", "goarch: "].iter().any(|start| text.starts_with(start))
         || text.strip_prefix("exit status ").is_some_and(|code| code.parse::<u8>().is_ok())
         || text.starts_with("coverage: ") && text.contains(" statements")
-        || text.starts_with("Benchmark") && text.contains(" ns/op")
+        || is_measurement(text)
+}
+
+pub(super) fn is_measurement(text: &str) -> bool {
+    text.starts_with("Benchmark") && text.contains(" ns/op")
 }
 
 /// The text of a line, with a newline before each `t.Log` entry that lost its own.

@@ -7,4 +7,5 @@ pub(super) mod json;
 mod lines;
 mod package;
 mod recap;
+mod specs;
 pub(super) mod text;

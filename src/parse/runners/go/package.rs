@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
 use super::lines::{Verdict, is_test_name};
+use super::specs;
 use crate::model::hints::{LateSuite, Origin, TestHints};
 use crate::model::limits::MAX_OPEN_STARTS;
 use crate::model::{Framework, Limit, Position, Status, TestResult, TestSuite};
@@ -11,6 +12,7 @@ use crate::parse::runners::captured::Captured;
 use crate::parse::runners::failure::{self, Failure};
 use crate::parse::runners::{Moment, Out, is_duration, set_times};
 use crate::text::duration::go_seconds;
+use crate::text::split_word;
 
 /// After this many more bytes, finished tests are let go although the package has no name yet.
 const HELD_BYTES: usize = 8 << 20;
@@ -27,6 +29,8 @@ pub(super) struct Test {
     pub(super) output: Captured,
     pub(super) start: Option<Moment>,
     pub(super) is_paused: bool,
+    /// It is a benchmark, which gets a verdict only if it fails or logs, and it has run to its end.
+    has_been_measured: bool,
     has_failed_subtest: bool,
     /// Outweighs what its output says.
     crash: Option<Failure>,
@@ -37,18 +41,25 @@ impl Test {
         self.result.status == Status::Incomplete
     }
 
+    pub(super) fn is_benchmark(&self) -> bool {
+        self.result.name.starts_with("Benchmark")
+    }
+
     pub(super) fn deliver(mut self, suite: &str, hints: &TestHints, out: &mut Out<'_>) {
         let result = &mut self.result;
-        if result.status == Status::Incomplete {
+        let is_spec = specs::is_spec(&result.name);
+        if result.status == Status::Incomplete && self.has_been_measured {
+            result.status = Status::Passed;
+        } else if result.status == Status::Incomplete {
             set_times(result, self.start, None);
-        } else if result.status == Status::Failed {
+        } else if result.status == Status::Failed && !is_spec {
             let read = if self.has_failed_subtest { failure::in_go_parent } else { failure::in_go_output };
             self.crash.or_else(|| read(self.output.as_str())).unwrap_or_default().explain(result);
         }
         result.suite = suite.to_owned();
         result.output = self.output.finish(out.sink);
         result.hints = hints.clone();
-        out.test(self.result);
+        if is_spec { specs::deliver(self.result, out) } else { out.test(self.result) }
     }
 }
 
@@ -101,6 +112,7 @@ impl Package {
                 output: Captured::default(),
                 start,
                 is_paused: false,
+                has_been_measured: false,
                 has_failed_subtest: false,
                 crash: None,
             },
@@ -128,6 +140,22 @@ impl Package {
         if let Some(test) = self.tests.get_mut(&id) {
             parts.iter().for_each(|part| test.output.push(part));
             self.added_bytes += parts.iter().map(|part| part.len()).sum::<usize>();
+        }
+    }
+
+    /// Takes a line such as `BenchmarkPour/full-8  100  12 ns/op`, which ends that benchmark.
+    pub(super) fn measure(&mut self, line: &str) {
+        let name = split_word(line).0;
+        let without_cores = name.rsplit_once('-').map_or(name, |(name, _)| name);
+        if let Some(test) = self.open(name).or(self.open(without_cores)).and_then(|id| self.get_mut(id)) {
+            test.has_been_measured = true;
+        }
+    }
+
+    /// The test binary has run to its end, and so has every benchmark that only holds others.
+    pub(super) fn end_benchmarks(&mut self) {
+        for test in self.tests.values_mut() {
+            test.has_been_measured = test.is_benchmark();
         }
     }
 

@@ -148,8 +148,15 @@ impl GoTest {
             out.suite(suite);
             return Some(GO_TEST);
         }
-        let is_framing = lines::is_framing(text) && (self.running.is_none() || self.crashed.is_some());
+        let is_in_test = self.running.and_then(|id| self.package.get(id)).is_some_and(|test| !test.is_benchmark());
+        let is_framing = lines::is_framing(text) && (!is_in_test || self.crashed.is_some());
+        if is_framing && lines::is_measurement(text) {
+            self.package.measure(text);
+        }
         if is_framing && matches!(text, "PASS" | "FAIL") {
+            if !self.has_ended && self.crashed.is_none() {
+                self.package.end_benchmarks();
+            }
             self.has_ended = true;
             self.verdicts.clear();
         }

@@ -10,11 +10,15 @@ use crate::model::limits::{MAX_FIELDS, MAX_RECORD_BYTES};
 use crate::model::{Framework, Limit, Micros, Sink, Status, TestResult, to_micros};
 use crate::parse::runners::captured::{Captured, tidy};
 use crate::parse::runners::failure::{self, Failure, is_location};
+use crate::parse::runners::ginkgo::timeline;
 use crate::parse::runners::seconds;
 use crate::text::time::dated;
 
 /// These have columns of their own.
 const COLUMNS: [&str; 7] = ["name", "classname", "time", "status", "timestamp", "start-time", "end-time"];
+
+/// How openshift-tests opens the failure of an informing test.
+const NON_BLOCKING: &str = "*** NON-BLOCKING FAILURE: ";
 
 /// What the report says about one attempt.
 #[derive(Default)]
@@ -43,6 +47,10 @@ impl Attempt {
 
     fn reason(&self) -> Failure {
         let (message, details) = (self.messages.as_str().trim(), self.details.as_str());
+        let details = match details.split_once("\n\n") {
+            Some((banner, rest)) if banner.starts_with(NON_BLOCKING) => rest,
+            _ => details,
+        };
         // Converters of `go test` output give every failure the same message.
         let is_empty = matches!(message, "" | "Failed");
         let known =
@@ -85,6 +93,10 @@ pub(super) struct Case {
     /// Surefire's failed attempts besides the main one.
     reruns: Vec<Attempt>,
     is_in_rerun: bool,
+    /// Ginkgo 2 wrote it.
+    is_spec: bool,
+    /// node:test lets it fail without failing the run.
+    is_todo: bool,
 }
 
 impl Case {
@@ -106,7 +118,14 @@ impl Case {
         let length = test.duration_s.map(to_micros);
         test.start_ts = start.or(end.zip(length).map(|(end, length)| end - length));
         test.end_ts = end.or(start.zip(length).map(|(start, length)| start + length));
-        let mut case = Case { test, main: Attempt::default(), reruns: Vec::new(), is_in_rerun: false };
+        let mut case = Case {
+            test,
+            main: Attempt::default(),
+            reruns: Vec::new(),
+            is_in_rerun: false,
+            is_spec: name.starts_with("[It] "),
+            is_todo: false,
+        };
         tag.attrs.iter().for_each(|(key, value)| case.add_property(key, value));
         case
     }
@@ -121,11 +140,14 @@ impl Case {
     pub(super) fn open(&mut self, tag: &Tag, sink: &mut dyn Sink) -> bool {
         match tag.name.as_str() {
             "failure" | "error" => {
-                self.test.status = Status::Failed;
+                self.test.status = if self.is_todo { Status::Skipped } else { Status::Failed };
                 self.main.add_failure(tag);
             }
             "skipped" => {
-                self.test.status = if self.test.status == Status::Failed { Status::Failed } else { Status::Skipped };
+                self.is_todo |= tag.get("type") == Some("todo");
+                if self.is_todo || self.test.status != Status::Failed {
+                    self.test.status = Status::Skipped;
+                }
                 self.main.output.push_line(
                     tag.get("message").filter(|text| !text.eq_ignore_ascii_case("skipped")).unwrap_or_default(),
                 );
@@ -168,6 +190,16 @@ impl Case {
 
     /// A case that passed in the end had its failures first. Its time is that of the main attempt.
     pub(super) fn into_attempts(mut self, sink: &mut dyn Sink) -> Vec<TestResult> {
+        if self.main.details.as_str().trim_start().starts_with(NON_BLOCKING) {
+            self.test.attrs.insert("lifecycle", "informing");
+        }
+        if self.is_spec {
+            let retried = timeline::attempts(self.main.output.as_str()).retried;
+            let mut attempts: Vec<_> = retried.iter().map(|text| timeline::retried_attempt(&self.test, text)).collect();
+            self.test.hints.ruling = timeline::ruling(self.test.status, !attempts.is_empty());
+            attempts.push(self.main.into_result(self.test, sink));
+            return attempts;
+        }
         let untimed = |test: &TestResult| TestResult {
             status: Status::Failed,
             start_ts: None,

@@ -3,27 +3,25 @@
 mod case;
 #[cfg(test)]
 mod cases;
+mod dialects;
+mod operator;
+mod suite;
 mod xml;
 
-use std::collections::HashSet;
 use std::io::BufRead;
 
 use chrono_tz::Tz;
-use twox_hash::XxHash3_64;
 
 use self::case::Case;
+use self::dialects::{Classes, Repeats};
+use self::suite::Suite;
 use self::xml::{Item, Tag, Xml};
 use super::ginkgo::names::after_hook;
-use crate::model::hints::Window;
 use crate::model::limits::MAX_NESTING;
-use crate::model::{Attrs, Framework, Limit, Micros, Position, SECOND, Sink, Status, TestResult, TestSuite};
-use crate::parse::steps;
+use crate::model::{Attrs, Limit, Position, Sink, Status, TestSuite};
 
 /// A property is a label. A longer value is a document, such as a Java class path, and is left out.
 const PROPERTY_BYTES: usize = 4 << 10;
-
-/// Counts are taken from the cases, since the stated ones are often wrong.
-const SUITE_COLUMNS: [&str; 9] = ["name", "time", "tests", "failures", "errors", "skipped", "skips", "disabled", "id"];
 
 /// Takes each text inside a report.
 type TextSink<'a> = dyn FnMut(&str, Position, &mut dyn Sink) + 'a;
@@ -49,7 +47,17 @@ pub(crate) fn read_junit(
     text: &mut TextSink<'_>,
 ) -> Result<(), String> {
     let mut xml = Xml::new(input, first_line);
-    let mut report = ReportReader { file_name, zone, sink, text, open: Vec::new(), suites: Vec::new(), case: None };
+    let mut report = ReportReader {
+        file_name,
+        zone,
+        sink,
+        text,
+        open: Vec::new(),
+        suites: Vec::new(),
+        case: None,
+        repeats: Repeats::default(),
+        classes: Classes::default(),
+    };
     let outcome = report.read(&mut xml);
     let is_cut = !report.open.is_empty();
     report.close_down_to(0, true);
@@ -62,42 +70,6 @@ pub(crate) fn read_junit(
     }
 }
 
-struct Suite {
-    row: TestSuite,
-    /// Its cases are ci-operator's steps.
-    holds_steps: bool,
-    window: Option<Window>,
-    /// Hashes of tests. One that both failed and passed is a flake, and does not fail its suite.
-    failed: HashSet<u64>,
-    passed: HashSet<u64>,
-    inner_status: Status,
-}
-
-impl Suite {
-    fn count(&mut self, test: &TestResult) {
-        let key = XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(test.classname.as_bytes()), test.name.as_bytes());
-        match test.status {
-            Status::Failed if test.attrs.get("lifecycle") != Some("informing") => self.failed.insert(key),
-            // Cases without names are not attempts of one test.
-            Status::Failed | Status::Passed => self.passed.insert(if test.name.is_empty() { 0 } else { key }),
-            _ => false,
-        };
-    }
-
-    fn status(&self, is_cut: bool) -> Status {
-        let has_failed = !self.failed.is_subset(&self.passed) || self.row.failure_message.is_some();
-        if has_failed || self.inner_status == Status::Failed {
-            Status::Failed
-        } else if is_cut {
-            Status::Incomplete
-        } else if self.passed.is_empty() {
-            self.inner_status
-        } else {
-            Status::Passed
-        }
-    }
-}
-
 struct ReportReader<'a, 'b> {
     file_name: &'a str,
     zone: Tz,
@@ -107,6 +79,9 @@ struct ReportReader<'a, 'b> {
     open: Vec<String>,
     suites: Vec<Suite>,
     case: Option<Case>,
+    /// As far as the outermost element gives it away.
+    repeats: Repeats,
+    classes: Classes,
 }
 
 impl ReportReader<'_, '_> {
@@ -142,11 +117,16 @@ impl ReportReader<'_, '_> {
             ("testsuite" | "testcase", _) => {
                 self.close("testcase");
                 if tag.name == "testsuite" {
-                    self.suites.push(self.suite(tag));
+                    self.suites.push(Suite::new(tag, self.suites.last(), self.repeats, self.file_name, self.zone));
                 } else {
+                    self.suites
+                        .last_mut()
+                        .into_iter()
+                        .for_each(|suite| suite.has_classes = tag.get("classname").is_some());
                     self.case = Some(Case::new(tag, self.suites.last().map_or("", |suite| &suite.row.name), self.zone));
                 }
             }
+            ("testsuites", _) => self.repeats = Repeats::by_name(tag).unwrap_or_default(),
             ("property", case) => match (tag.get("name").zip(tag.get("value")), case, self.suites.last_mut()) {
                 (Some((key, value)), Some(case), _) => case.add_property(key, value),
                 (Some((key, value)), None, Some(suite)) => add_property(&mut suite.row.attrs, key, value),
@@ -167,27 +147,6 @@ impl ReportReader<'_, '_> {
             (name, None) => return name.starts_with("system-"),
         }
         false
-    }
-
-    fn suite(&self, tag: &Tag) -> Suite {
-        let name = tag.get("name").unwrap_or_default().to_owned();
-        let mut row =
-            TestSuite { framework: Framework::Junit, name, duration_s: case::duration(tag), ..Default::default() };
-        let further = tag.attrs.iter().filter(|(key, _)| !SUITE_COLUMNS.contains(key) && !key.contains(':'));
-        further.for_each(|(key, value)| add_property(&mut row.attrs, key, value));
-        let start = tag
-            .get("timestamp")
-            .and_then(|text| case::instant(text, self.zone))
-            .or_else(|| start_in_name(self.file_name));
-        let window = start.and_then(|start| window(start, row.duration_s.unwrap_or_default()));
-        Suite {
-            holds_steps: row.name == "step graph" || self.file_name.ends_with("junit_operator.xml"),
-            row,
-            window,
-            failed: HashSet::new(),
-            passed: HashSet::new(),
-            inner_status: Status::Skipped,
-        }
     }
 
     fn read_text(&mut self, xml: &mut Xml<'_>) {
@@ -228,7 +187,7 @@ impl ReportReader<'_, '_> {
         let mut suite = self.suites.last_mut();
         match &mut suite {
             Some(suite) if suite.holds_steps => {
-                return steps::read_operator_case(&case.test, case.failure_text(), self.sink);
+                return operator::read_case(&case.test, case.failure_text(), self.sink);
             }
             Some(suite) if has_failed && stands_for_package(&case) => {
                 suite.row.failure_message = case.failure_text().or(Some(case.test.name));
@@ -240,18 +199,18 @@ impl ReportReader<'_, '_> {
             _ if !has_failed && after_hook(&case.test.name).is_some() => return,
             _ => {}
         }
-        for mut test in case.into_attempts(self.sink) {
-            if let Some(suite) = &mut suite {
-                suite.count(&test);
-                test.hints.window = suite.window;
+        self.classes.tell_apart(&mut case.test, suite.as_ref().map_or("", |suite| &suite.outer_names));
+        for test in case.into_attempts(self.sink) {
+            match &mut suite {
+                Some(suite) => suite.add(test, self.sink),
+                None => self.sink.test(test),
             }
-            self.sink.test(test);
         }
     }
 
     fn end_suite(&mut self, is_cut: bool) {
-        let Some(suite) = self.suites.pop().filter(|suite| !suite.holds_steps) else { return };
-        let status = suite.status(is_cut);
+        let Some(mut suite) = self.suites.pop().filter(|suite| !suite.holds_steps) else { return };
+        let status = suite.end(is_cut, self.sink);
         if let Some(outer) =
             self.suites.last_mut().filter(|outer| outer.inner_status != Status::Failed && status != Status::Skipped)
         {
@@ -283,15 +242,4 @@ fn is_report_markup(ahead: &[u8]) -> bool {
     } else {
         ["stackTrace>", "system-out", "system-err", "testcase "].iter().any(is)
     }
-}
-
-fn window(start: Micros, duration_s: f64) -> Option<Window> {
-    let from = u32::try_from(start / SECOND).ok()?;
-    Some(Window { from, to: from.checked_add(duration_s as u32)? })
-}
-
-/// openshift-tests puts its start into the file's name: `junit_e2e__20240309-104000.xml`.
-fn start_in_name(file_name: &str) -> Option<i64> {
-    let (_, stamp) = file_name.strip_suffix(".xml")?.rsplit_once('_')?;
-    Some(chrono::NaiveDateTime::parse_from_str(stamp, "%Y%m%d-%H%M%S").ok()?.and_utc().timestamp_micros())
 }

@@ -10,9 +10,12 @@
 //! error: 1 fail, 0 pass, 0 skip (3s)
 //! ```
 
+mod tally;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
+use self::tally::Tally;
 use super::captured::Captured;
 use super::failure::{self, Failure, openshift_reason};
 use super::{Claim, ConsoleLine, LineStarts, Moment, Out, Outer, Runner, is_duration, set_times};
@@ -29,14 +32,22 @@ const OPENSHIFT_TESTS: Claim = Claim::plain("openshift_tests");
 const ORPHAN_BYTES: usize = 1 << 20;
 const FLAKE: &[Status] = &[Status::Failed, Status::Passed];
 
-/// Each summary's heading, the attempts that it stands for, and their lifecycle.
-const LISTS: [(&str, &[Status], Option<&str>); 6] = [
-    ("Failing tests:", &[Status::Failed], None),
-    ("Failing invariants:", &[Status::Failed], None),
-    ("Flaky tests:", FLAKE, None),
-    ("Flaky invariants:", FLAKE, None),
-    ("Blocking test failures:", &[Status::Failed], Some("blocking")),
-    ("Informing test failures", &[Status::Failed], Some("informing")),
+/// A closing list.
+struct Heading {
+    words: &'static str,
+    /// The attempts that a name in it stands for.
+    statuses: &'static [Status],
+    lifecycle: Option<&'static str>,
+}
+
+const HEADINGS: [Heading; 7] = [
+    Heading { words: "Failing tests:", statuses: &[Status::Failed], lifecycle: None },
+    Heading { words: "Failing invariants:", statuses: &[Status::Failed], lifecycle: None },
+    Heading { words: "Flaky tests:", statuses: FLAKE, lifecycle: None },
+    Heading { words: "Flaky invariants:", statuses: FLAKE, lifecycle: None },
+    Heading { words: "Blocking test failures:", statuses: &[Status::Failed], lifecycle: Some("blocking") },
+    Heading { words: "Informing test failures", statuses: &[Status::Failed], lifecycle: Some("informing") },
+    Heading { words: "Skipped tests that failed a precondition:", statuses: &[Status::Skipped], lifecycle: None },
 ];
 
 const STARTS: LineStarts = LineStarts {
@@ -49,14 +60,13 @@ const STARTS: LineStarts = LineStarts {
     ],
     weak: &[
         r"skip \[[^ \]]+\.go:[0-9]+\]: ",
-        r"(?:Failing|Flaky) (?:tests|invariants):|Informing test failures|Writing JUnit report|Suite run returned error",
+        r"(?:Failing|Flaky) (?:tests|invariants):|Informing test failures|Skipped tests that failed |Writing JUnit report|Suite run returned error",
         r"error: [0-9]+ (?:blocking )?fail, ",
     ],
 };
 
 struct List {
-    statuses: &'static [Status],
-    lifecycle: Option<&'static str>,
+    heading: &'static Heading,
     /// Blank lines since the last line of text.
     blanks: usize,
     /// As many as followed the heading end the list.
@@ -78,6 +88,7 @@ pub(super) struct OpenshiftTests {
     list: Option<List>,
     current: Option<String>,
     orphan: Orphan,
+    tally: Tally,
 }
 
 /// A `fail [...]` line that no verdict claims belongs to the failed test, if there is just one.
@@ -162,7 +173,11 @@ impl OpenshiftTests {
             (self.start(name, line, out), rest)
         } else if let Some((verdict, rest)) = verdict(text) {
             (self.end(verdict, line, out), rest)
-        } else if self.has_run && is_total(text) {
+        } else if (self.has_run || !self.tally.is_empty()) && is_total(text) {
+            // The totals are printed twice.
+            if self.is_running || !self.tally.is_empty() {
+                mem::take(&mut self.tally).compare(text, line.position, out);
+            }
             (self.is_running, self.list) = (false, None);
             self.drop_block();
             return Some(OPENSHIFT_TESTS);
@@ -199,6 +214,7 @@ impl OpenshiftTests {
             self.numbers.remove(start);
             self.open.remove(&start.1);
         }
+        self.tally.judged(&name, statuses);
         for &status in statuses {
             let mut test = TestResult { duration_s, ..attempt(&name, status, line.position) };
             set_times(&mut test, None, end.map(|ts| Moment { ts, inferred: false }).or(line.moment()));
@@ -245,10 +261,10 @@ impl OpenshiftTests {
     }
 
     fn open_list(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
-        let &(_, statuses, lifecycle) = LISTS.iter().find(|(heading, ..)| text.starts_with(heading))?;
+        let heading = HEADINGS.iter().find(|heading| text.starts_with(heading.words))?;
         let (_, rest) = text.split_once(':')?;
         self.drop_block();
-        self.list = Some(List { statuses, lifecycle, blanks: 0, ending_blanks: None });
+        self.list = Some(List { heading, blanks: 0, ending_blanks: None });
         if !rest.is_empty() {
             joined_names(rest.trim()).into_iter().for_each(|name| _ = self.listed(line, name, out));
         }
@@ -267,7 +283,7 @@ impl OpenshiftTests {
         list.ending_blanks.get_or_insert(blanks.max(1));
         let bulleted = text.strip_prefix("* ");
         // Other tools have lists under the same headings.
-        let is_name = match list.lifecycle {
+        let is_name = match list.heading.lifecycle {
             Some(_) => bulleted.is_some(),
             None => {
                 text.contains(']')
@@ -279,10 +295,16 @@ impl OpenshiftTests {
             return false;
         }
         let name = bulleted.unwrap_or(text);
-        for &status in list.statuses {
+        let Heading { words, statuses, lifecycle } = *list.heading;
+        // The totals leave out the invariants.
+        if !words.ends_with("invariants:") {
+            self.tally.listed(name, statuses);
+        }
+        for &status in statuses {
             let mut test = attempt(name, status, line.position);
             test.hints.origin = Origin::Mention;
-            test.attrs.extend(list.lifecycle.map(|kind| ("lifecycle", kind)));
+            test.hints.ruling = (statuses != FLAKE).then_some(status);
+            test.attrs.extend(lifecycle.map(|kind| ("lifecycle", kind)));
             self.orphan.deliver(test, out);
         }
         self.current = Some(name.to_owned());
@@ -350,7 +372,9 @@ fn verdict(text: &str) -> Option<(Verdict, &str)> {
 
 /// Whether this is the last line: `1 fail, 20 pass, 3 skip (1m0s)`, after any prefix.
 fn is_total(text: &str) -> bool {
-    text.ends_with("s)") && text.contains(" pass, ") && text.contains(" skip (")
+    text.trim_end_matches(": suite passes despite failures").ends_with("s)")
+        && text.contains(" pass, ")
+        && text.contains(" skip (")
 }
 
 /// The names of a list that lost its newlines. A name starts with its bullet, or else with its `[sig-` tag.

@@ -3,7 +3,7 @@ CREATE TABLE test_results (
     run              VARCHAR NOT NULL COMMENT 'The run that the attempt belongs to',
     source           VARCHAR NOT NULL COMMENT 'The file that reports it',
     line             BIGINT NOT NULL  COMMENT 'The line that reports it, from 1',
-    framework        VARCHAR NOT NULL COMMENT 'go, junit, ginkgo or openshift_tests',
+    framework        VARCHAR NOT NULL COMMENT 'go, junit, ginkgo, openshift_tests, pytest, cargo or jest',
     suite            VARCHAR NOT NULL COMMENT 'The suite, or the Go package; empty where unknown',
     classname        VARCHAR NOT NULL COMMENT 'The JUnit class; empty where unknown or the same as suite',
     name             VARCHAR NOT NULL COMMENT 'The name of the test',

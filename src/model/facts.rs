@@ -74,6 +74,9 @@ pub(crate) enum Framework {
     Junit,
     Ginkgo,
     OpenshiftTests,
+    Pytest,
+    Cargo,
+    Jest,
 }
 
 impl Framework {
@@ -83,6 +86,9 @@ impl Framework {
             Self::Junit => "junit",
             Self::Ginkgo => "ginkgo",
             Self::OpenshiftTests => "openshift_tests",
+            Self::Pytest => "pytest",
+            Self::Cargo => "cargo",
+            Self::Jest => "jest",
         }
     }
 }

@@ -56,6 +56,49 @@ impl Collected {
     }
 }
 
+/// The rows of a run with these sources, in the order of their names, and without their durations.
+/// An attempt that is overruled stands in brackets. No source may have a note.
+#[track_caller]
+pub(super) fn attempts(sources: &[&str]) -> Vec<String> {
+    sources.iter().for_each(|source| assert_eq!(read_text(source).notes, [""; 0]));
+    let mut tests = merge_texts(sources).tests;
+    tests.sort_by_key(|test| (test.name.clone(), test.classname.clone(), test.suite.clone(), test.attempt));
+    let told = tests.iter().map(|test| {
+        let message = between(": ", test.failure_message.as_ref().and_then(|message| message.lines().next()), "");
+        let place = between(" @", test.failure_location.as_ref(), "");
+        let row = format!("{} {}{message}{place}", test.name, test.status.as_str());
+        if test.attrs.get("overruled").is_some() { format!("({row})") } else { row }
+    });
+    told.collect()
+}
+
+/// The same, less the messages and the places.
+#[track_caller]
+pub(super) fn statuses(sources: &[&str]) -> Vec<String> {
+    let bare = |row: String| {
+        let end = [" failed", " passed", " skipped", " incomplete"]
+            .iter()
+            .find_map(|word| Some(row.find(word)? + word.len()));
+        row[..end.unwrap()].to_owned() + if row.starts_with('(') { ")" } else { "" }
+    };
+    attempts(sources).into_iter().map(bare).collect()
+}
+
+/// Those of these rows that tell of a failure.
+pub(super) fn failed<'a>(rows: &[&'a str]) -> Vec<&'a str> {
+    rows.iter().copied().filter(|row| row.contains(" failed")).collect()
+}
+
+/// A log gives the same rows with Windows' line ends, indented, and under a CI system's stamps.
+#[track_caller]
+pub(super) fn check_log(log: &str, expected: &[&str]) {
+    let prefixed = |prefix: &str| log.lines().map(|line| format!("{prefix}{line}\n")).collect::<String>();
+    for form in [log.to_owned(), log.replace('\n', "\r\n"), prefixed("    "), prefixed("2024-03-09T10:00:00.0000000Z ")]
+    {
+        assert_eq!(attempts(&[&form]), expected, "{form}");
+    }
+}
+
 /// Each text tells the same however it was saved.
 #[track_caller]
 pub(super) fn check(cases: &[(&str, &[&str])]) {
@@ -159,6 +202,29 @@ const FRAGMENTS: &[&str] = &[
     r#"{"Action":"fail","Package":"x/a","Elapsed":1e300}"#,
     "Container test exited with code 1",
     "... 3 lines not shown",
+    "Attempt #1 Failed.  Retrying ",
+    "> Enter [It] a - ",
+    "=== test session starts ===",
+    "=== FAILURES ===",
+    "___ test_a ___",
+    "E   ",
+    "=== short test summary info ===",
+    "a.py::test_a[é] ",
+    "FAILED ",
+    "RERUN ",
+    "PASSED",
+    "1 failed in 1s",
+    "running 1 test",
+    "test a ... ",
+    "---- a stdout ----",
+    "thread 'a' panicked at ",
+    "test result: FAILED. 1 failed",
+    "FAIL [   0.030s] a b",
+    "Summary [   0.030s] ",
+    "FAIL a.js",
+    "● a",
+    "✕ a",
+    "Tests: 1 total",
 ];
 
 proptest! {

@@ -37,6 +37,12 @@ pub(super) fn is_location(word: &str) -> bool {
     file.len() < word.len() && file.ends_with(".go:") && !file.contains(char::is_whitespace)
 }
 
+/// `pot.rs:13` of `pot.rs:13:9`.
+pub(super) fn without_column(place: &str) -> &str {
+    let ends_in_line = |rest: &&str| rest.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
+    place.rsplit_once(':').map(|(rest, _)| rest).filter(ends_in_line).unwrap_or(place)
+}
+
 /// The lines of `text`, each with the offset at which it starts.
 pub(super) fn lines_at(text: &str) -> impl DoubleEndedIterator<Item = (usize, &str)> + Clone {
     text.lines().map(move |line| (line.as_ptr() as usize - text.as_ptr() as usize, line))

@@ -2,15 +2,26 @@
 //!
 //! Each runner whose console is read implements [`Runner`], and has a line in [`RUNNERS`].
 
+/// What a runner printed for one of the programs in `tests/fixtures/runners`.
+#[cfg(test)]
+macro_rules! fixture {
+    ($path:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/runners/", $path))
+    };
+}
+
 mod captured;
+mod cargo;
 #[cfg(test)]
 mod cases;
 mod consoles;
 mod failure;
 mod ginkgo;
 mod go;
+mod jest;
 mod junit;
 mod openshift;
+mod pytest;
 mod totals;
 
 use chrono_tz::Tz;
@@ -22,8 +33,14 @@ pub(crate) use junit::{is_junit, read_junit};
 use crate::model::{Framework, Level, Micros, Position, Sink, Status, TestResult, TestSuite, to_micros};
 
 /// Lines are shown to them in this order, so a runner stands before those whose output it may wrap.
-const RUNNERS: &[fn() -> Box<dyn Runner>] =
-    &[start::<openshift::OpenshiftTests>, start::<ginkgo::Ginkgo>, start::<go::text::GoTest>];
+const RUNNERS: &[fn() -> Box<dyn Runner>] = &[
+    start::<openshift::OpenshiftTests>,
+    start::<ginkgo::Ginkgo>,
+    start::<go::text::GoTest>,
+    start::<pytest::Pytest>,
+    start::<cargo::Cargo>,
+    start::<jest::Jest>,
+];
 
 fn start<R: Runner + Default + 'static>() -> Box<dyn Runner> {
     Box::new(R::default())

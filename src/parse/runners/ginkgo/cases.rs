@@ -1,6 +1,6 @@
 use crate::merge::merge_texts;
 use crate::parse::read_text;
-use crate::parse::runners::cases::check;
+use crate::parse::runners::cases::{attempts, check, check_log, statuses};
 
 pub(super) const VERBOSE_2: &str = "Running Suite: Tea - /w/tea
 ===========================
@@ -151,4 +151,73 @@ fn times_labels_and_the_spec_that_logged() {
     assert_eq!(found.tests[0].attrs.get("labels"), Some("sig-tea, Slow"));
     let (_, attrs) = found.events.iter().find(|(event, _)| event.format == "klog").unwrap();
     assert_eq!(attrs.get("test"), Some("[sig-tea] Kettle boils [Slow]"));
+}
+
+const TEA: [&str; 11] = [
+    "Kettle boils [hot, slow] failed",
+    "(Kettle dries [hot] failed)",
+    "Kettle dries [hot] skipped",
+    "Kettle fills [hot] passed",
+    "Kettle pours [hot] failed",
+    "Kettle shines [hot] failed",
+    "Kettle shines [hot] failed",
+    "Kettle warms [hot] failed",
+    "Kettle warms [hot] passed",
+    "Kettle whistles [hot] skipped",
+    "Kettle with a lid shuts [hot] failed",
+];
+
+#[test]
+fn every_form_tells_of_the_same_attempts_alone_or_together() {
+    let forms = [
+        fixture!("ginkgo/verbose.log"),
+        fixture!("ginkgo/very-verbose.log"),
+        fixture!("ginkgo/go-test.json"),
+        fixture!("ginkgo/report.json"),
+        fixture!("ginkgo/report.xml"),
+    ];
+    let specs = |sources: &[&str]| -> Vec<String> {
+        statuses(sources).into_iter().filter(|row| !row.starts_with("TestTea")).collect()
+    };
+    for form in forms {
+        assert_eq!(specs(&[form]), TEA, "{form}");
+    }
+    for form in [forms[0], forms[1], forms[3], fixture!("ginkgo/terse.log")] {
+        assert_eq!(specs(&[form, forms[4]]), TEA, "{form}");
+    }
+    for form in [forms[1], forms[3], forms[4]] {
+        assert_eq!(attempts(&[form])[7], "Kettle warms [hot] failed: still cold @tea_test.go:20");
+    }
+}
+
+#[test]
+fn a_tag_that_looks_like_a_label_still_finds_its_case() {
+    let console = "Running Suite: Tea - /w\n------------------------------\nPot [old]\n/w/p.go:1\n  pours\n  /w/p.go:2\n• [1.000 seconds]";
+    let report = r#"<testsuite name="Tea"><testcase name="[It] Pot [old] pours" time="1"/></testsuite>"#;
+    assert_eq!(attempts(&[console, report]), ["Pot [old] pours passed"]);
+}
+
+#[test]
+fn a_verdict_may_follow_output_that_lacks_its_newline() {
+    check_log(
+        "Running Suite: Tea\n------------------------------\nPot pours\n/w/p.go:1\ndrip• [1.000 seconds]",
+        &["Pot pours passed"],
+    );
+}
+
+#[test]
+fn ginkgo_1_gives_each_attempt_a_verdict() {
+    let block =
+        |verdict: &str| format!("{verdict} [1.000 seconds]\nPot pours\n/w/p.go:1\n------------------------------\n");
+    let totals = "SUCCESS! -- 0 Passed | 0 Failed | 0 Pending | 1 Skipped";
+    let console = format!("Running Suite: Tea\n{}{}{totals}", block("• Failure"), block("S [SKIPPING]"));
+    let case = |child: &str| format!(r#"<testcase name="Pot pours" classname="Tea" time="1"><{child}/></testcase>"#);
+    let report = format!(r#"<testsuite name="Tea">{}{}</testsuite>"#, case("failure"), case("skipped"));
+    for source in [&console, &report] {
+        assert_eq!(statuses(&[source]), ["(Pot pours failed)", "Pot pours skipped"]);
+    }
+    assert_eq!(
+        read_text(&console.replace("0 Failed", "2 Failed")).notes,
+        ["Ginkgo counts 2 failed at line 10, but this file shows 0"]
+    );
 }

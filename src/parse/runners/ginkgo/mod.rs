@@ -347,6 +347,7 @@ impl Ginkgo {
             self.abandon(mem::take(&mut above), out);
         } else if above.name.is_some() {
             (below.name, below.labels) = (above.name.take(), above.labels.take());
+            below.nested_texts = mem::take(&mut above.nested_texts);
         }
         let Some(mut test) = self.result(&below, verdict.status) else { return };
         let streamed = timeline::attempts(above.output.as_str());
@@ -415,7 +416,7 @@ impl Ginkgo {
         let name = spec.name.clone().filter(|name| status == Status::Failed || after_hook(name).is_none())?;
         let mut test = self.attempt(name, status, spec.position);
         test.attrs.extend(spec.labels.as_deref().map(|labels| ("labels", labels)));
-        test.hints.has_loose_labels = !spec.nested_texts.is_empty();
+        test.hints.has_loose_labels = self.is_version_2() && !spec.nested_texts.is_empty();
         test.hints.execution = self.suite.as_ref().and_then(|suite| suite.seed.clone());
         Some(test)
     }

@@ -152,3 +152,17 @@ fn endless_starts_meet_the_limit_and_all_become_rows() {
     assert_eq!(found.tests.iter().filter(|test| test.name == "TestA").count(), 115_000);
     assert!(found.limits.contains(&Limit::OpenStarts));
 }
+
+#[test]
+fn a_benchmark_that_has_run_has_passed() {
+    let event = |action: &str, rest: &str| format!("{{\"Action\":\"{action}\",\"Package\":\"x/a\"{rest}}}\n");
+    let run = |name: &str| event("run", &format!(r#","Test":"{name}""#));
+    let measured = event("output", r#","Test":"BenchmarkA/b","Output":"BenchmarkA/b-8 \t 5\t 2.0 ns/op\n""#);
+    let cut_off = [run("BenchmarkA"), run("BenchmarkA/b"), measured].concat();
+    assert_eq!(read_text(&cut_off).told()[..2], ["x/a/BenchmarkA incomplete", "x/a/BenchmarkA/b passed"]);
+    assert_eq!(
+        read_text(&(cut_off + &event("pass", ""))).told()[..2],
+        ["x/a/BenchmarkA passed", "x/a/BenchmarkA/b passed"]
+    );
+    check(&[("=== RUN   BenchmarkA\nBenchmarkA\nBenchmarkA-8 \t 5\t 2.0 ns/op\nPASS", &["BenchmarkA passed"])]);
+}

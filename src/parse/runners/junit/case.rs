@@ -11,7 +11,7 @@ use crate::model::{Framework, Limit, Micros, Sink, Status, TestResult, to_micros
 use crate::parse::runners::captured::{Captured, tidy};
 use crate::parse::runners::failure::{self, Failure, is_location};
 use crate::parse::runners::ginkgo::timeline;
-use crate::parse::runners::seconds;
+use crate::parse::runners::{cargo, pytest, seconds};
 use crate::text::time::dated;
 
 /// These have columns of their own.
@@ -61,6 +61,12 @@ impl Attempt {
         };
         let go = || if message == "Failed" { failure::in_go_output(details) } else { None };
         let known = known.or_else(|| failure::in_ginkgo_2(details)).or_else(ginkgo_1).or_else(go);
+        // openshift-tests keeps only the last lines of a long failure, and the whole in the output.
+        let whole = || if is_empty { failure::in_openshift_output(self.output.as_str()) } else { None };
+        // These messages say only that it failed.
+        let rust = || if message.starts_with("thread '") { cargo::panic::read(details, "") } else { None };
+        let import = || (message == "collection failure").then(|| pytest::traceback::read(details));
+        let known = known.or_else(whole).or_else(rust).or_else(import);
         let location = || failure::any_location(details).or_else(|| failure::any_location(message));
         known.unwrap_or_else(|| match is_empty && !details.trim().is_empty() {
             // Such a text is often a whole log, in which a place means nothing.

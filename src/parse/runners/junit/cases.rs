@@ -5,7 +5,7 @@ use chrono_tz::Tz;
 use super::{is_junit, read_junit};
 use crate::model::limits::MAX_RECORD_BYTES;
 use crate::model::{Collected, Limit};
-use crate::parse::runners::cases::check;
+use crate::parse::runners::cases::{check, statuses};
 
 /// The rows, the outcome, and the texts that were passed on.
 fn read(xml: &str, buffer: usize) -> (Collected, Result<(), String>, String) {
@@ -117,4 +117,45 @@ fn limits() {
     assert!(texts == output && found.tests[0].output.as_ref().unwrap().len() < MAX_RECORD_BYTES);
     assert_eq!((outcome, found.tests.len(), found.limits), (Ok(()), 2, vec![Limit::TestOutput]));
     assert_eq!(read(&"<testsuite>".repeat(200), 64).1, Err(Limit::Nesting.to_string()));
+}
+
+#[test]
+fn cases_of_one_name_that_are_no_flake() {
+    let cases = |class: &str| {
+        format!("<testcase name='a' classname='{class}'><failure/></testcase><testcase name='a' classname='{class}'/>")
+    };
+    let jest = format!("<testsuites name='jest tests'><testsuite name='s'>{}</testsuite></testsuites>", cases("c"));
+    assert_eq!(statuses(&[&jest]), ["a failed", "(a passed)"]);
+    let nested = |outer: &str, child: &str| {
+        format!(
+            "<testsuite name='{outer}'><testsuite name='s'><testcase name='a'>{child}</testcase></testsuite></testsuite>"
+        )
+    };
+    check(&[
+        (&jest, &["s/c/a failed", "s/c/a passed", "= s failed"]),
+        (&format!("<testsuites>{}</testsuites>", cases("test")), &["test/a failed", "test (2)/a passed"]),
+        (
+            &format!("<testsuites>{}{}</testsuites>", nested("pot", "<failure/>"), nested("cup", "")),
+            &["s/a failed", "s/cup/a passed", "= s failed", "= pot failed", "= s passed", "= cup passed"],
+        ),
+        ("<testsuites><testcase name='a'><skipped type='todo'/><failure/></testcase></testsuites>", &["a skipped"]),
+    ]);
+}
+
+#[test]
+fn openshifts_long_informing_and_aggregated_failures() {
+    check(&[
+        (
+            "<testsuite name='s'><testcase name='a'><failure>its end</failure><system-out>fail [x/a.go:3]: cold</system-out></testcase></testsuite>",
+            &["s/a failed: cold @a.go:3", "= s failed"],
+        ),
+        (
+            "<testsuite name='s'><testcase name='a'><failure>*** NON-BLOCKING FAILURE: no harm&#xA;&#xA;cold</failure></testcase></testsuite>",
+            &["s/a failed: cold", "= s passed"],
+        ),
+        (
+            "<testsuite name='jobs'><testsuite name='step graph'><testcase name='a'><failure/></testcase></testsuite></testsuite>",
+            &["step graph/a failed", "= step graph failed", "= jobs failed"],
+        ),
+    ]);
 }

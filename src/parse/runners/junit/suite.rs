@@ -44,7 +44,8 @@ impl Suite {
             tag.get("timestamp").and_then(|text| case::instant(text, zone)).or_else(|| start_in_name(file_name));
         let window = start.and_then(|start| window(start, row.duration_s.unwrap_or_default()));
         Suite {
-            holds_steps: row.name == "step graph" || file_name.ends_with("junit_operator.xml"),
+            // An analysis of several jobs has such a suite inside its own, and its cases are tests.
+            holds_steps: row.name == "step graph" && outer.is_none() || file_name.ends_with("junit_operator.xml"),
             row,
             window,
             failed: HashSet::new(),

@@ -396,7 +396,8 @@ fn joined_names(text: &str) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::cases::check;
+    use super::super::cases::{check, statuses};
+    use crate::merge::merge_texts;
     use crate::parse::read_text;
 
     pub(super) const RUN: &str = r#"started: 0/1/3 "[sig-tea] a \"hot\" kettle sings"
@@ -443,6 +444,40 @@ skipped: (500ms) 2024-03-09T10:01:03 "[sig-tea] cups stack"
             ),
             ("Failing tests:\n\n  KettleTests.testSong()", &[]),
         ]);
+    }
+
+    /// A test that is tried once for each word, a minute apart.
+    fn tries(words: &[&str]) -> String {
+        let one = |(at, word)| {
+            format!("started: 0/1/1 \"[sig-a] one\"\n{word}: (1s) 2024-03-09T10:0{at}:00 \"[sig-a] one\"\n")
+        };
+        words.iter().enumerate().map(one).collect()
+    }
+
+    #[test]
+    fn the_closing_lists_rule_on_retries() {
+        let failing = tries(&["failed", "passed", "failed"]) + "Blocking test failures:\n\n\t* [sig-a] one\n\n";
+        let failing = failing + "error: 1 blocking fail, 0 informing fail, 0 pass, 0 flaky, 0 skip (3m0s)\n";
+        let report = r#"<testsuite name="s"><testcase name="[sig-a] one" time="1"><failure/></testcase></testsuite>"#;
+        let expected = ["[sig-a] one failed", "([sig-a] one passed)", "[sig-a] one failed"];
+        assert_eq!(statuses(&[&failing]), expected);
+        assert_eq!(statuses(&[&failing, report]), expected);
+        assert!(merge_texts(&[&failing, report]).tests.iter().all(|test| test.suite == "s"));
+
+        let run_again = failing + &tries(&["passed"]).replace("T10", "T11");
+        assert_eq!(statuses(&[&run_again])[3], "[sig-a] one passed");
+
+        let skipped = tries(&["failed", "skipped"])
+            + "Skipped tests that failed a precondition:\n\n[sig-a] one\n\n0 pass, 0 skip (2m0s)";
+        assert_eq!(statuses(&[&skipped]), ["([sig-a] one failed)", "[sig-a] one skipped"]);
+    }
+
+    #[test]
+    fn totals_that_differ_are_noted() {
+        let found = read_text(
+            &(tries(&["failed"]) + "2 informing fail, 0 pass, 0 flaky, 0 skip (1m0s): suite passes despite failures"),
+        );
+        assert_eq!(found.notes, ["openshift-tests counts 2 failed at line 3, but this file shows 1"]);
     }
 
     #[test]

@@ -221,3 +221,9 @@ fn ginkgo_1_gives_each_attempt_a_verdict() {
         ["Ginkgo counts 2 failed at line 10, but this file shows 0"]
     );
 }
+
+#[test]
+fn a_spec_may_skip_itself_without_a_verdict() {
+    let log = "Running Suite: Tea - /w\n------------------------------\nPot pours\n/w/p.go:1\n  [SKIPPED] in [It] - /w/p.go:2";
+    check_log(log, &["Pot pours skipped"]);
+}

@@ -404,7 +404,14 @@ impl Ginkgo {
         // Outside a known suite, any text above a place in code looks like an announcement.
         let is_sure =
             self.suite.as_ref().is_some_and(|suite| !suite.name.is_empty()) || spec.output.as_str().contains("STEP: ");
-        if is_sure && let Some(mut test) = self.result(&spec, Status::Incomplete) {
+        // With --silence-skips, only its timeline says that a spec skipped itself.
+        let attempts = timeline::attempts(spec.output.as_str());
+        let status = if attempts.last.contains("[SKIPPED] ") { Status::Skipped } else { Status::Incomplete };
+        if is_sure && let Some(mut test) = self.result(&spec, status) {
+            for text in &attempts.retried {
+                out.test(timeline::retried_attempt(&test, text));
+            }
+            test.hints.ruling = timeline::ruling(status, !attempts.retried.is_empty());
             set_times(&mut test, spec.first_stamp.map(Moment::inferred), None);
             test.output = spec.output.finish(out.sink);
             out.test(test);

@@ -46,3 +46,14 @@ fn remarks_and_other_runners_are_no_failures() {
         assert_eq!(read_text(text).told(), [""; 0]);
     }
 }
+
+#[test]
+fn the_tree_goes_on_after_a_title_of_several_lines() {
+    check_log("PASS a.test.js\n  pot\n    ✓ holds {\n}\n\n    ✓ pours\n", &["pot holds { passed", "pot pours passed"]);
+}
+
+#[test]
+fn two_runs_of_a_file_differ_by_its_time() {
+    let run = |seconds: u8| format!("FAIL a.test.js ({seconds}.1 s)\n  ● pours\n");
+    assert_eq!([statuses(&[&run(5), &run(5)]).len(), statuses(&[&run(5), &run(6)]).len()], [1, 2]);
+}

@@ -50,6 +50,8 @@ pub(super) struct Jest {
 struct File {
     path: String,
     has_failed: bool,
+    /// With the time that a slow file took, which tells two runs of it apart.
+    heading: String,
     /// Of its heading.
     indent: usize,
     end: Option<Moment>,
@@ -101,6 +103,7 @@ impl Runner for Jest {
             self.end_file(out);
             self.file = Some(File {
                 path: path.to_owned(),
+                heading: text.to_owned(),
                 has_failed: status == Status::Failed,
                 indent: line.indent(),
                 end: line.moment().map(|moment| Moment::inferred(moment.ts)),
@@ -212,8 +215,9 @@ impl File {
                 Some(Bullet { name, indent: line.indent(), position: line.position, text: Captured::default() });
             return Some(JEST.of_verdict(Status::Failed));
         }
-        self.is_in_tree &= line.indent() > self.indent && !text.is_empty();
-        if !self.is_in_tree {
+        self.is_in_tree &= !text.starts_with("console.");
+        // A title may have several lines, of which only the first is indented.
+        if !self.is_in_tree || line.indent() <= self.indent {
             return None;
         }
         self.groups.retain(|group| group.indent < line.indent());
@@ -247,10 +251,11 @@ impl File {
     }
 
     fn add(&mut self, name: String, status: Status, position: Position) -> &mut TestResult {
-        self.held_bytes += size_of::<TestResult>() + name.len() + self.path.len();
+        self.held_bytes += size_of::<TestResult>() + name.len() + self.path.len() + self.heading.len();
         let suite = self.path.clone();
         let mut test =
             TestResult { position, framework: Framework::Jest, suite, name, status, ..TestResult::default() };
+        test.hints.execution = Some(self.heading.clone());
         // jest-junit names a suite after its first `describe`.
         test.hints.has_own_suite_name = true;
         let at = self.tests.len();

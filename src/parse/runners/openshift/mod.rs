@@ -478,6 +478,8 @@ skipped: (500ms) 2024-03-09T10:01:03 "[sig-tea] cups stack"
             &(tries(&["failed"]) + "2 informing fail, 0 pass, 0 flaky, 0 skip (1m0s): suite passes despite failures"),
         );
         assert_eq!(found.notes, ["openshift-tests counts 2 failed at line 3, but this file shows 1"]);
+        let counted_twice = tries(&["failed", "failed"]) + "2 blocking fail, 0 pass, 0 flaky, 0 skip (1m0s)";
+        assert_eq!(read_text(&counted_twice).notes, [""; 0]);
     }
 
     #[test]

@@ -92,6 +92,9 @@ fn logs_that_are_cut_off_or_quote_another_run() {
     let quoting =
         format!("a.py::test_a PASSED\n= PASSES =\n_ test_a _\n- Captured stdout call -\n{default}= 1 passed in 1s =");
     check_log(&quoting, &["test_a passed"]);
+    let unsummed = fixture!("pytest/quiet.log").split("_____ test_warms").next().unwrap().trim_end_matches('_');
+    let two_runs = format!("{unsummed}3 failed in 0.09 seconds\n= test session starts =\na.py::test_z PASSED");
+    assert_eq!(attempts(&[&two_runs]).last().unwrap(), "test_z passed");
     let crash = "= test session starts =\na.py ..Fatal Python error: Aborted\n\n  File \"/w/a.py\", line 7 in test_c\n";
     check_log(crash, &["test_c failed: Fatal Python error: Aborted @a.py:7"]);
     assert_eq!(

@@ -75,7 +75,7 @@ impl Runner for Pytest {
         }
         self.session.get_or_insert_default();
         let words = title.unwrap_or(text);
-        if lines::is_totals(words) && (title.is_some() || !self.is_in_output) {
+        if lines::is_totals(words) {
             self.end_session(Some((words, line.position)), out);
             return Some(PYTEST);
         }

@@ -35,11 +35,13 @@ pub(super) fn mark_overruled(accounts: &mut [Account], primaries: &[usize]) {
 fn covered_rows(ruling: &Account, accounts: &[Account], primaries: &[usize]) -> Vec<bool> {
     // A list that names no execution may be all that is left of its console, with the attempts told of elsewhere.
     let covers_other_reports = ruling.execution.is_none() && ruling.may_repeat();
+    let is_failure = ruling.ruling == Some(Status::Failed);
     let mut covered = vec![covers_other_reports; accounts.len()];
     let own_report = accounts.iter().zip(primaries).filter(|(account, _)| account.report == ruling.report);
     for (account, &row) in own_report {
         if !covers_other_reports {
-            covered[row] |= account.execution == ruling.execution;
+            // A pass in an earlier execution mends nothing either.
+            covered[row] |= account.execution == ruling.execution || account.line < ruling.line && is_failure;
         } else if account.line > ruling.line {
             // The runner was started again.
             covered[row] = false;

@@ -140,6 +140,29 @@ fn lost_newlines() {
 }
 
 #[test]
+fn a_later_pass_mends_a_failure_and_an_earlier_one_does_not() {
+    let nextest_failure = "FAIL [   0.030s] tea a\n";
+    let runs = [
+        ["a.py::a PASSED\n1 passed in 1s\n", "a.py::a FAILED\n1 failed in 1s\n"],
+        [
+            "running 1 test\ntest a ... ok\ntest result: ok. 1 passed\n",
+            "running 1 test\ntest a ... FAILED\ntest result: FAILED. 1 failed\n",
+        ],
+        [
+            "Starting 1 test across 1 binary\nPASS [   0.020s] tea a\n",
+            &format!(
+                "Starting 1 test across 1 binary\n{nextest_failure}Summary [   0.030s] 1 failed\n{nextest_failure}"
+            ),
+        ],
+        ["PASS a.js\n  ✓ a\nTests: 1 passed, 1 total\n", "FAIL a.js\n  ✕ a\nTests: 1 failed, 1 total\n"],
+    ];
+    for [pass, failure] in runs {
+        assert_eq!(statuses(&[&[failure, pass].concat()]), ["a failed", "a passed"]);
+        assert_eq!(statuses(&[&[pass, failure].concat()]), ["(a passed)", "a failed"]);
+    }
+}
+
+#[test]
 fn other_logs_hold_no_tests() {
     let text = "ok then 5s\nFAIL to connect\n--- FAIL: maybe\n# Notes\nstarted: true\nfailed: (twice) \"x\"\n\
                 ------------------------------\nmain.brew(...)\n\t/w/main.go:7\n\

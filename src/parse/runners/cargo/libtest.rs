@@ -262,6 +262,9 @@ impl Test {
     fn deliver(self, name: String, suite: &str, execution: Option<&str>, out: &mut Out<'_>) {
         let mut test = TestResult { framework: Framework::Cargo, suite: suite.to_owned(), name, ..self.result };
         test.hints.execution = execution.map(str::to_owned);
+        if test.status == Status::Failed && execution.is_some() {
+            test.hints.ruling = Some(Status::Failed);
+        }
         // Converters to JUnit do not see the name of the binary.
         test.hints.has_own_suite_name = true;
         explain(&mut test, self.output, out);

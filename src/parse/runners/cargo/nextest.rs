@@ -137,6 +137,8 @@ impl Run {
         (test.status, test.duration_s) = (verdict, status.duration_s);
         if self.has_summed_up {
             test.hints.origin = Origin::Mention;
+            test.hints.execution = self.totals.as_ref().map(|(text, _)| text.clone());
+            test.hints.ruling = (verdict == Status::Failed).then_some(verdict);
         } else {
             set_times(&mut test, None, line.moment());
         }

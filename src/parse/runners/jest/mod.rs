@@ -39,6 +39,7 @@ pub(super) struct Jest {
     file: Option<File>,
     /// Below `Summary of all failing tests`, which repeats them.
     is_in_summary: bool,
+    earlier_runs: usize,
     failed: usize,
     failed_in_summary: usize,
     passed: usize,
@@ -50,8 +51,8 @@ pub(super) struct Jest {
 struct File {
     path: String,
     has_failed: bool,
-    /// With the time that a slow file took, which tells two runs of it apart.
-    heading: String,
+    /// Its heading has the time that a slow file took, which tells two runs of it apart.
+    execution: String,
     /// Of its heading.
     indent: usize,
     end: Option<Moment>,
@@ -103,7 +104,7 @@ impl Runner for Jest {
             self.end_file(out);
             self.file = Some(File {
                 path: path.to_owned(),
-                heading: text.to_owned(),
+                execution: format!("{} {text}", self.earlier_runs),
                 has_failed: status == Status::Failed,
                 indent: line.indent(),
                 end: line.moment().map(|moment| Moment::inferred(moment.ts)),
@@ -120,7 +121,8 @@ impl Runner for Jest {
         self.file.as_ref()?;
         if text.starts_with("Tests: ") && text.ends_with(" total") {
             self.end_file(out);
-            mem::take(self).compare(text, line.position, out);
+            let next = Jest { earlier_runs: self.earlier_runs + 1, ..Jest::default() };
+            mem::replace(self, next).compare(text, line.position, out);
             return Some(JEST);
         }
         if self.file.as_ref()?.held_bytes > HELD_BYTES {
@@ -171,8 +173,6 @@ impl Jest {
         file.unexplained.clear();
         file.held_bytes = 0;
         let tests = mem::take(&mut file.tests);
-        let passes = tests.iter().filter(|test| test.status == Status::Passed);
-        let passes: HashSet<String> = passes.map(|test| test.name.clone()).collect();
         for mut test in tests {
             let has_failed = test.status == Status::Failed;
             if self.is_in_summary {
@@ -183,8 +183,8 @@ impl Jest {
                 self.failed += usize::from(has_failed);
                 self.passed += usize::from(test.status == Status::Passed);
             }
-            // Jest shows no retries, so these are two tests of one name.
-            if has_failed && passes.contains(&test.name) {
+            // Jest shows only the last of a test's attempts.
+            if has_failed {
                 test.hints.ruling = Some(Status::Failed);
             }
             out.test(test);
@@ -251,11 +251,11 @@ impl File {
     }
 
     fn add(&mut self, name: String, status: Status, position: Position) -> &mut TestResult {
-        self.held_bytes += size_of::<TestResult>() + name.len() + self.path.len() + self.heading.len();
+        self.held_bytes += size_of::<TestResult>() + name.len() + self.path.len() + self.execution.len();
         let suite = self.path.clone();
         let mut test =
             TestResult { position, framework: Framework::Jest, suite, name, status, ..TestResult::default() };
-        test.hints.execution = Some(self.heading.clone());
+        test.hints.execution = Some(self.execution.clone());
         // jest-junit names a suite after its first `describe`.
         test.hints.has_own_suite_name = true;
         let at = self.tests.len();

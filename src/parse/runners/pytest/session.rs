@@ -268,6 +268,9 @@ impl Attempt {
     fn deliver(self, execution: Option<&str>, out: &mut Out<'_>) {
         let mut test = result(&self.id, self.word.status(), self.position);
         test.hints.execution = execution.map(str::to_owned);
+        if test.status == Status::Failed && self.word != Word::Rerun && execution.is_some() {
+            test.hints.ruling = Some(Status::Failed);
+        }
         set_times(&mut test, None, self.end);
         let mut reason = Failure::default();
         if let Some(Section { position, mut traceback, output, .. }) = self.section {

@@ -106,6 +106,10 @@ static DIALECTS: &[Dialect] = &[
     Dialect { marks: &["error_severity"], level: &["error_severity"], ..COMMON },
     // MongoDB
     Dialect { marks: &["t/$date", "s"], time: &["t/$date"], level: &["s"], ..COMMON },
+    // Go's and .NET's field names, left as they are
+    Dialect { marks: &["Time", "Level"], time: &["Time"], level: &["Level"], message: &["Msg", "Message"], ..COMMON },
+    // Google Cloud Logging
+    Dialect { marks: &["textPayload"], message: &["textPayload"], ..COMMON },
     // zap's development keys
     Dialect { marks: &["L", "M"], time: &["T"], level: &["L"], message: &["M"], caller: &["C"], ..COMMON },
     // pino and bunyan
@@ -198,6 +202,8 @@ mod tests {
             r#"{"timestamp":"2024-03-09 13:00:00.500 CET","error_severity":"ERROR","message":"stuck"}"#,
             r#"{"t":{"$date":"NOON"},"s":"E","c":"NETWORK","msg":"stuck"}"#,
             r#"{"@timestamp":"NOON","log":{"level":"error"},"message":"stuck"}"#,
+            r#"{"Time":"NOON","Level":"Error","Msg":"stuck"}"#,
+            r#"{"textPayload":"stuck","timestamp":"NOON","severity":"ERROR"}"#,
             r#"{"L":"ERROR","T":"NOON","M":"stuck"}"#,
         ] {
             let line = line.replace("NOON", "2024-03-09T12:00:00.5Z");

@@ -36,7 +36,7 @@ fn start(line: &str, record: &mut Record) -> bool {
     }
     record.format = "go_log".into();
     record.stamp = Some(stamp);
-    record.level = level.or_else(|| plain::level_of(message));
+    record.level = level.or_else(|| plain::level_of(message, true));
     record.message.push_str(message);
     true
 }

@@ -81,7 +81,7 @@ impl<'a> Fields<'a> {
     pub(in crate::parse) fn is_record(&self) -> bool {
         let dialect = Dialect::of(self);
         let has_any = |keys: &[&str]| keys.iter().any(|key| value_at(self, key).is_some());
-        (has_any(dialect.message) && (has_any(dialect.time) || has_any(dialect.level)))
+        [dialect.message, dialect.time, dialect.level].into_iter().filter(|keys| has_any(keys)).count() >= 2
             || ["auditID", "involvedObject", "regarding", "locator"].iter().any(|key| self.has(key))
     }
 }

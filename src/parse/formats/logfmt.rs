@@ -69,7 +69,7 @@ pub(in crate::parse) fn starts_with_header(text: &str) -> bool {
         return false;
     }
     while let Some((next, _, after)) = pair(skip_blanks(rest)) {
-        if HeaderKey::of(next).is_some() {
+        if HeaderKey::of(next).is_some_and(|header| header != HeaderKey::Caller) {
             return next != key;
         }
         rest = after;

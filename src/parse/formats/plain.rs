@@ -16,7 +16,7 @@ use crate::model::Level;
 use crate::parse::level;
 use crate::parse::record::Record;
 use crate::text::time::{Stamp, dated, month_first, time_of_day, with_month_name};
-use crate::text::{leading, skip_blanks};
+use crate::text::{leading, skip_blanks, split_word};
 
 const MAX_CELLS: usize = 8;
 const MAX_CELL_BYTES: usize = 160;
@@ -41,8 +41,8 @@ pub(in crate::parse) fn read(line: &str, after_stamp: bool, record: &mut Record)
 }
 
 /// The level in the header of a line, or of what follows a format's own.
-pub(in crate::parse) fn level_of(text: &str) -> Option<Level> {
-    Header::of(text, false).level
+pub(in crate::parse) fn level_of(text: &str, after_stamp: bool) -> Option<Level> {
+    Header::of(text, after_stamp).level
 }
 
 #[derive(Default)]
@@ -60,7 +60,7 @@ struct Header {
 impl Header {
     fn of(line: &str, after_stamp: bool) -> Header {
         let mut header = Header { is_timed: after_stamp, ..Header::default() };
-        let mut rest = without_ruby_letter(skip_blanks(line));
+        let mut rest = header.after_letter(skip_blanks(line));
         while header.cells < MAX_CELLS && (header.stamp.is_none() || header.level.is_none()) {
             let Some(after) = header.read_cell(rest) else { break };
             header.cells += 1;
@@ -69,11 +69,22 @@ impl Header {
         header
     }
 
+    /// Some loggers start with the level's letter: Ruby's with `E, [`, Tornado's with `[E `.
+    fn after_letter<'a>(&mut self, text: &'a str) -> &'a str {
+        let (&[letter, b',', b' ', b'[', ..] | &[b'[', letter, b' ', ..]) = text.as_bytes() else { return text };
+        if !letter.is_ascii() || stamp(text[3..].trim_start_matches('[')).is_none() {
+            return text;
+        }
+        self.level = Level::from_letter(letter);
+        &text[3..]
+    }
+
     /// Returns the text after the cell, or `None` where the header ends.
     fn read_cell<'a>(&mut self, text: &'a str) -> Option<&'a str> {
         let is_first = self.cells == 0 && !self.is_timed;
-        let gap = if is_first { 0 } else { leading(text.as_bytes(), |byte| b" \t-|:,]".contains(&byte)) };
-        let (gap, cell) = text.split_at(gap);
+        let cell =
+            if is_first { text } else { text.trim_start_matches([' ', '\t', '-', '—', '–', '|', ':', ',', ']']) };
+        let gap = &text[..text.len() - cell.len()];
         if self.stamp.is_none()
             && self.bare_cells == 0
             && let Some((stamp, rest)) = stamp(cell.strip_prefix('[').unwrap_or(cell))
@@ -95,7 +106,7 @@ impl Header {
         if self.level.is_some() || gap.ends_with(" -") || gap.ends_with("--") {
             return None;
         }
-        if let Some((level, rest)) = self.bare_level(gap, cell) {
+        if let Some((level, rest)) = self.bare_level(gap, cell).or_else(|| self.labelled_level(cell)) {
             self.level = Some(level);
             return Some(rest);
         }
@@ -110,7 +121,7 @@ impl Header {
             return Some((level::in_field(word)?, rest));
         }
         let level = level::named(word)?;
-        let is_capitals = !word.bytes().any(|byte| byte.is_ascii_lowercase());
+        let is_capitals = is_capitals(word);
         let stands_between = |mark: char| gap.contains(mark) && skip_blanks(rest).starts_with(mark);
         let is_set_off = match rest.as_bytes() {
             [] => is_capitals && self.is_timed,
@@ -124,6 +135,17 @@ impl Header {
             _ => false,
         };
         is_set_off.then_some((level, rest))
+    }
+
+    /// `level=error`, or Monolog's `channel.ERROR:`.
+    fn labelled_level<'a>(&self, cell: &'a str) -> Option<(Level, &'a str)> {
+        if !self.is_timed {
+            return None;
+        }
+        let (word, rest) = split_word(cell);
+        let of_channel =
+            || word.strip_suffix(':')?.rsplit_once('.').map(|(_, name)| name).filter(|name| is_capitals(name));
+        Some((level::named(word.strip_prefix("level=").or_else(of_channel)?)?, rest))
     }
 
     /// Passes a time of day, a number or a name. After a time, one name may be an everyday word, such as `root`.
@@ -145,8 +167,10 @@ impl Header {
         {
             return None;
         }
-        if name.bytes().all(|byte| byte.is_ascii_alphabetic()) {
-            let is_marked = skip_blanks(rest).starts_with(['-', '|']) || rest.starts_with('[');
+        let has_hump =
+            name.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        if name.bytes().all(|byte| byte.is_ascii_alphabetic()) && !(has_hump && self.is_timed) {
+            let is_marked = skip_blanks(rest).starts_with(['-', '—', '–', '|']) || rest.starts_with('[');
             self.everyday_words += usize::from(!is_marked);
             let may_be_name = is_marked || self.is_timed && self.everyday_words == 1 && !starts_a_sentence(name);
             return may_be_name.then_some(rest);
@@ -155,20 +179,16 @@ impl Header {
     }
 }
 
-fn starts_a_sentence(word: &str) -> bool {
-    const WORDS: [&str; 18] = [
-        "a", "an", "the", "no", "not", "on", "in", "of", "to", "with", "got", "found", "saw", "set", "is", "if", "has",
-        "level",
-    ];
-    word.ends_with("ing") || word.ends_with("ed") || WORDS.iter().any(|known| known.eq_ignore_ascii_case(word))
+fn is_capitals(word: &str) -> bool {
+    !word.bytes().any(|byte| byte.is_ascii_lowercase())
 }
 
-/// Ruby's logger starts with `E, [`, and has the whole word later.
-fn without_ruby_letter(text: &str) -> &str {
-    match text.as_bytes() {
-        [b'A'..=b'Z', b',', b' ', b'[', ..] => &text[3..],
-        _ => text,
-    }
+fn starts_a_sentence(word: &str) -> bool {
+    const WORDS: &str =
+        "a an the no not on in of to with is if has got found saw set level setting using enabling ignoring";
+    // `billing` may be a logger, and `Ignoring` is none.
+    let is_verb = word.ends_with("ed") || word.ends_with("ing") && word.starts_with(char::is_uppercase);
+    is_verb || WORDS.split(' ').any(|known| known.eq_ignore_ascii_case(word))
 }
 
 fn stamp(text: &str) -> Option<(Stamp, &str)> {
@@ -208,6 +228,9 @@ fn level_in_brackets(inside: &str, is_timed: bool) -> Option<Level> {
     let inside = inside.trim_ascii();
     if !is_timed {
         return level::named(inside);
+    }
+    if let [letter @ (b'D' | b'I' | b'W' | b'E' | b'F')] = inside.as_bytes() {
+        return Level::from_letter(*letter);
     }
     if matches!(inside, "Note" | "alert" | "ALERT") {
         return level::in_field(inside);
@@ -267,6 +290,12 @@ mod tests {
             "[2024-03-09T10:00:00.123+0000] {pump.py:7} ERROR - stalled",
             "[2024-03-09T10:00:00Z ERROR pump] stalled",
             "[Sat Mar 09 10:00:00.123456 2024] [core:error] [pid 7] stalled",
+            "2024-03-09 10:00:00,123 — pump — ERROR — stalled",
+            "2024-03-09 10:00:00,123 MainProcess MainThread billing ERROR stalled",
+            "2024-03-09 10:00:00 level=error stalled",
+            "2024-03-09 10:00:00 [E] stalled",
+            "[2024-03-09 10:00:00] wells.ERROR: stalled",
+            "[E 2024-03-09 10:00:00.123 Pump] stalled",
             "09-Mar-2024 10:00:00.123 SEVERE [main] stalled",
             "E, [2024-03-09T10:00:00.123456 #7] ERROR -- : stalled",
             "ERROR [main] 2024-03-09 10:00:00,123 Pump.java:7 - stalled",

@@ -268,7 +268,9 @@ impl<'a, 'b> Assembler<'a, 'b> {
         let own_ts = self.next.stamp.and_then(|stamp| match wrapping.stamp {
             Some(Stamp::Exact(near)) if wrapping.stamper == Stamper::Ci => clock.resolve(stamp, Some(near)),
             Some(Stamp::Exact(taken)) => clock.resolve_beside(stamp, taken),
-            Some(Stamp::Ambiguous(..)) => clock.resolve(stamp, wrapper_ts),
+            Some(Stamp::Ambiguous(..)) if wrapping.stamper == Stamper::Runtime => {
+                clock.resolve_beside(stamp, wrapper_ts?)
+            }
             _ => clock.resolve(stamp, None),
         });
         FirstLine { format, ts: own_ts.or(wrapper_ts) }

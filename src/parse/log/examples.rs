@@ -84,6 +84,10 @@ fn lost_newlines() {
         ),
         ("2024-03-09T10:00:01.100000000Z {I} a 2024-03-09T10:00:02.100000000Z b", &["klog: a", "text: b"]),
         ("time=2024-03-09T10:00:00Z level=INFO msg=a time=12ms level=3 op=b", &["logfmt: a time=12ms level=3 op=b"]),
+        (
+            "time=2024-03-09T10:00:00Z msg=a time=2020-01-01T00:00:00Z file=b",
+            &["logfmt: a time=2020-01-01T00:00:00Z file=b"],
+        ),
         ("[2024-03-09T10:00:01.100Z] {I} a [2024-03-09T10:00:02.100Z] b", &["klog: a", "text: b"]),
         ("level=info msg=\"a level=b\" level=warn msg=c", &["logfmt: a level=b", "logfmt: c"]),
         ("{\"level\":\"info\",\"msg\":\"a {I} b\"} {\"level\":\"info\",\"msg\":\"c\"}", &["json: a {I} b", "json: c"]),
@@ -204,6 +208,12 @@ fn stern_is_known_by_its_announcement_and_its_json() {
         let row = [event.writer.namespace, event.writer.pod, event.writer.container, event.message];
         assert_eq!(row.map(Option::unwrap_or_default), ["bakery", "oven", "app", "warm"]);
     }
+}
+
+#[test]
+fn any_pod_may_follow_one_that_stern_has_shown() {
+    let log = "oven-0 app {I} a\nfan-controller fan spinning\nall done now\ngo-build ran twice";
+    check(&[(log, &["klog: a", "text: spinning", "text: all done now", "text: go-build ran twice"])]);
 }
 
 #[test]

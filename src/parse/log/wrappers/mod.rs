@@ -91,7 +91,8 @@ impl Wrapping {
 /// Remembers the prefixes that could as well be text: they count before a record, and in the lines that follow.
 #[derive(Default)]
 pub(super) struct Unwrapper {
-    has_seen_text: bool,
+    /// How many lines with text there have been.
+    lines: u64,
     quoting: bool,
     numbering: bool,
     grepped_file: String,
@@ -120,7 +121,7 @@ impl Unwrapper {
         if skip_blanks(text).is_empty() {
             return Some(text);
         }
-        self.has_seen_text = true;
+        self.lines += 1;
         text = self.outermost(text, wrapping);
         for _ in 0..MAX_LAYERS {
             if let Some(inner) = self.buildkit.unwrap(text, wrapping) {
@@ -135,7 +136,7 @@ impl Unwrapper {
                     .or_else(|| journal::short(trimmed, wrapping))
                     .or_else(|| journal::full(trimmed, wrapping)),
                 Some(b'a'..=b'z') if !wrapping.names_writer() => {
-                    self.compose_prefix(trimmed, wrapping).or_else(|| self.stern.unwrap(trimmed, wrapping))
+                    self.compose_prefix(trimmed, wrapping).or_else(|| self.stern.unwrap(trimmed, self.lines, wrapping))
                 }
                 Some(b'+') => {
                     self.stern.hear(trimmed);
@@ -164,8 +165,7 @@ impl Unwrapper {
         while let Some(rest) = text.strip_prefix('>').filter(|rest| rest.is_empty() || rest.starts_with([' ', '>'])) {
             text = rest.strip_prefix(' ').unwrap_or(rest);
         }
-        wrapping.quoted =
-            text.len() < line.len() && (self.quoting || !self.has_seen_text || starts_like_a_record(text));
+        wrapping.quoted = text.len() < line.len() && (self.quoting || self.lines == 0 || starts_like_a_record(text));
         self.quoting = wrapping.quoted || (self.quoting && line.is_empty());
         if wrapping.quoted { text } else { line }
     }

@@ -21,6 +21,8 @@ pub(super) struct Stern {
     /// The prefixes so far, without their last space.
     known: HashSet<String>,
     has_namespaces: bool,
+    /// Which line last had a prefix, counting those that have text.
+    last_line: Option<u64>,
 }
 
 struct Prefix<'a> {
@@ -43,18 +45,23 @@ impl Stern {
         }
     }
 
-    pub(super) fn unwrap<'a>(&mut self, line: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> {
+    pub(super) fn unwrap<'a>(&mut self, line: &'a str, line_number: u64, wrapping: &mut Wrapping) -> Option<&'a str> {
         let prefix = if self.known.is_empty() {
             [false, true]
                 .into_iter()
                 .filter_map(|has_namespace| Prefix::of(line, has_namespace))
                 .find(Prefix::is_sure)?
         } else {
-            let is_sibling = |prefix: &Prefix<'_>| has_generated_end(prefix.pod) && !prefix.reads_as_prose();
+            let is_sibling = |prefix: &Prefix<'_>| {
+                let follows_one = self.last_line == Some(line_number - 1);
+                let may_be_pod = prefix.pod.contains('-') || starts_like_a_record(prefix.inner);
+                (has_generated_end(prefix.pod) || follows_one && may_be_pod) && !prefix.reads_as_prose()
+            };
             Prefix::of(line, self.has_namespaces)
                 .filter(|prefix| self.known.contains(prefix.whole) || is_sibling(prefix) || prefix.is_sure())?
         };
         self.learn(&prefix);
+        self.last_line = Some(line_number);
         set(&mut wrapping.writer.namespace, prefix.namespace);
         set(&mut wrapping.writer.pod, prefix.pod);
         set(&mut wrapping.writer.container, prefix.container);
@@ -87,7 +94,7 @@ impl<'a> Prefix<'a> {
         }
         let is_record = || starts_like_a_record(self.inner) || short_stamp(self.inner).is_some();
         if has_generated_end(self.pod) {
-            return is_record() || plain::level_of(self.inner).is_some() || self.is_named_after_its_container();
+            return is_record() || plain::level_of(self.inner, false).is_some() || self.is_named_after_its_container();
         }
         // A title before a log that lost its newlines looks much the same.
         let after_stamp = dated(self.inner).map(|(_, rest)| rest).or_else(|| Some(short_stamp(self.inner)?.1));

@@ -28,6 +28,7 @@ impl Store {
     /// # Errors
     ///
     /// A path does not exist, a stored file has changed, or the store cannot be written. Every run is then as it was.
+    /// An object that cannot be fetched is an error too, but all else is stored, and the next call fetches it.
     pub fn ingest(
         &self,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -45,7 +46,12 @@ impl Store {
             ..Options::default()
         };
         let summary = ingest::ingest(&paths, &self.root, &options, &Progress::default()).map_err(Error)?;
-        Ok(Ingested { runs: summary.runs, guessed_years: summary.guessed_years, warnings: summary.warnings })
+        summary.check_downloads().map_err(Error)?;
+        Ok(Ingested {
+            runs: summary.runs,
+            guessed_years: summary.guessed_years,
+            warnings: [summary.warnings, summary.notes].concat(),
+        })
     }
 
     /// A DataFusion session with logquet's tables, views and functions, on the store as it is now.

@@ -20,6 +20,7 @@ use crate::render::printer::{Printer, Redirection};
 use crate::render::screen::Screen;
 use crate::render::{Batches, Format};
 use crate::report::Report;
+use crate::store::manifest;
 
 /// A script that reads itself would otherwise never end.
 const DEEPEST_SCRIPT: usize = 16;
@@ -193,25 +194,13 @@ pub(crate) fn bind(query: &SavedQuery, given: &Params, run: Option<&str>) -> Res
     Ok(query.bind(&given).map_err(Usage::from_error)?)
 }
 
-/// The run of this name, or the only one whose name ends in it after a slash.
 fn find_run(wanted: &str, runs: &[String]) -> Result<String> {
-    let tidied = wanted.trim_start_matches("./").trim_end_matches('/');
-    if let Some(exact) = [wanted, tidied].into_iter().find(|name| runs.iter().any(|run| run == name)) {
-        return Ok(exact.to_owned());
+    if let Some(run) = manifest::find_run(wanted, runs)? {
+        return Ok(run.to_owned());
     }
-    let ending = format!("/{tidied}");
-    match runs.iter().filter(|run| run.ends_with(&ending)).collect::<Vec<_>>().as_slice() {
-        [only] => Ok(only.to_string()),
-        all @ [first, second, ..] => {
-            bail!(
-                "{} end in {wanted}, such as {first} and {second}: give the whole name",
-                counted(all.len() as u64, "run")
-            )
-        }
-        [] => match nearest(wanted, runs.iter().map(String::as_str)) {
-            Some(near) => bail!("there is no run '{wanted}'; did you mean '{near}'?"),
-            None => bail!("there is no run '{wanted}'; `SELECT run FROM runs` lists them"),
-        },
+    match nearest(wanted, runs.iter().map(String::as_str)) {
+        Some(near) => bail!("there is no run '{wanted}'; did you mean '{near}'?"),
+        None => bail!("there is no run '{wanted}'; `SELECT run FROM runs` lists them"),
     }
 }
 

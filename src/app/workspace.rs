@@ -25,7 +25,9 @@ impl Workspace {
         let options = Options { temporary: !paths.is_empty(), ..options };
         let mut workspace = Workspace { user_store, scratch, options };
         if !paths.is_empty() {
-            workspace.read(paths, false)?;
+            if let Err(error) = workspace.read(paths, false)?.check_downloads() {
+                message::defer(error);
+            }
             // The name was for these paths, and not for those of a later `.ingest`.
             workspace.options.run_name = None;
         }
@@ -53,7 +55,7 @@ impl Workspace {
         let started = Instant::now();
         let done = self.read(paths, replace)?;
         message::status(&summary::describe(&done, self.lasting_store(), started.elapsed()));
-        Ok(())
+        done.check_downloads()
     }
 
     fn read(&self, paths: &[PathBuf], replace: bool) -> Result<Summary> {

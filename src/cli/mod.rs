@@ -12,6 +12,7 @@ mod report;
 mod saved;
 mod shell;
 mod store;
+mod when;
 
 use std::process::ExitCode;
 
@@ -80,13 +81,15 @@ pub fn run_command_line() -> ExitCode {
     let cli = Cli::parse_from(arguments::tidied(std::env::args_os().collect(), Cli::command));
     let result = interrupt::install().and_then(|()| cli.run());
     interrupt::exit_if_signalled();
-    match result {
-        Err(error) if !message::is_closed_pipe(&error) => {
-            message::error(&error);
-            ExitCode::from(exit_status(&error))
-        }
-        _ => ExitCode::SUCCESS,
+    crate::cloud::take_notes().iter().for_each(|note| message::note(note));
+    let failure = result.err().filter(|error| !message::is_closed_pipe(error));
+    let mut status = 0;
+    // The deferred error decides, since a gate's verdict on part of the logs is no verdict.
+    for error in failure.into_iter().chain(message::take_deferred()) {
+        message::error(&error);
+        status = exit_status(&error);
     }
+    ExitCode::from(status)
 }
 
 fn exit_status(error: &anyhow::Error) -> u8 {

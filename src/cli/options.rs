@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 use chrono_tz::{TZ_VARIANTS, Tz};
 use clap::{Args, ValueHint};
 
+use super::when::When;
 use crate::app::{Gate, Session, Workspace, parse_parameter};
 use crate::cluster::Scheduler;
 use crate::display::shell_quoted;
@@ -15,6 +16,7 @@ use crate::engine::{Settings, nearest};
 use crate::render::Format;
 use crate::render::message::{self, Usage};
 use crate::render::printer::{Printer, Redirection};
+use crate::source::Choice;
 use crate::{cloud, folders, ingest};
 
 const LEAST_MEMORY: usize = 1 << 20;
@@ -52,6 +54,12 @@ pub(super) struct Reading {
     /// Leave out the files that match; may be repeated
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
+    /// Of each job, read only the N newest builds
+    #[arg(long, value_name = "N", conflicts_with = "run_name")]
+    last: Option<NonZeroUsize>,
+    /// Read only the runs that started since a date, or within a duration such as 60d
+    #[arg(long, value_name = "WHEN", value_parser = When::parse, conflicts_with = "run_name")]
+    since: Option<When>,
     /// A log format of your own; may be repeated
     #[arg(long, value_name = "FILE.toml", value_hint = ValueHint::FilePath)]
     parser: Vec<PathBuf>,
@@ -69,6 +77,7 @@ impl Reading {
             strict: self.strict,
             include: self.include.clone(),
             exclude: self.exclude.clone(),
+            choice: Choice { last: self.last.map(NonZeroUsize::get), since: self.since.as_ref().map(When::micros) },
             parsers: self.parser.clone(),
             threads: threads.threads.map(NonZeroUsize::get),
             ..ingest::Options::default()
@@ -81,6 +90,8 @@ impl Reading {
             ("--run-name", self.run_name.clone()),
             ("--year", self.year.map(|year| year.to_string())),
             ("--tz", self.tz.map(|zone| zone.to_string())),
+            ("--last", self.last.map(|count| count.to_string())),
+            ("--since", self.since.as_ref().map(|when| when.as_typed.clone())),
         ];
         let given = single.into_iter().filter_map(|(option, value)| Some((option, value?)));
         let given = given

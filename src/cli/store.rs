@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use super::options::{Reading, StoreOption, Threads};
+use super::when::When;
 use crate::app::Workspace;
 use crate::display::{counted, printable};
 use crate::ingest;
@@ -17,6 +18,7 @@ Ingesting again never doubles a row: an unchanged file is skipped, a grown one u
 Examples:
   logquet ingest jobs/
   logquet ingest must-gather.tar.gz --exclude '*audit*' --store ~/ci-logs
+  logquet ingest gs://results/logs/e2e-upgrade --since 60d
   logquet ingest apiserver.log --year 2024 --replace
   kubectl logs my-pod | logquet ingest - --run-name my-pod";
 
@@ -25,7 +27,8 @@ The logs themselves are not touched.
 
 Examples:
   logquet query 'SELECT run FROM runs'
-  logquet remove e2e-upgrade/101 e2e-upgrade/102";
+  logquet remove e2e-upgrade/101 102
+  logquet remove --older-than 60d";
 
 const VERIFY_EXAMPLES: &str = "\
 Examples:
@@ -59,21 +62,31 @@ impl Ingest {
 #[derive(Args)]
 #[command(after_help = REMOVE_EXAMPLES)]
 pub(super) struct Remove {
-    /// The whole name of a run
-    #[arg(value_name = "RUN", required = true)]
+    /// A run; the end of its name, such as a build number, is enough
+    #[arg(value_name = "RUN", required_unless_present = "older_than")]
     runs: Vec<String>,
+    /// Take out the runs that started before a date, or longer ago than a duration such as 60d
+    #[arg(long, value_name = "WHEN", value_parser = When::parse, conflicts_with = "runs")]
+    older_than: Option<When>,
     #[command(flatten)]
     store: StoreOption,
 }
 
 impl Remove {
-    pub(super) fn run(mut self) -> Result<()> {
+    pub(super) fn run(self) -> Result<()> {
         let store = self.store.path();
-        self.runs.sort();
-        self.runs.dedup();
-        let committed = progress::watched(|progress| ingest::remove(&self.runs, &store, progress))?;
-        summary::note_new_format(committed.raised_from);
-        message::status(&format!("Removed {} from {}", counted(self.runs.len() as u64, "run"), store.display()));
+        let time = self.older_than.as_ref().map(When::micros);
+        let removed = progress::watched(|progress| ingest::remove(&self.runs, time, &store, progress))?;
+        summary::note_new_format(removed.raised_from);
+        if !removed.undated.is_empty() {
+            let count = counted(removed.undated.len() as u64, "run");
+            message::note(&format!("kept {count} with no start time: {}", summary::some_of(&removed.undated)));
+        }
+        let which = self.older_than.map(|when| format!(" that started before {when}")).unwrap_or_default();
+        let names =
+            if removed.runs.is_empty() { String::new() } else { format!(": {}", summary::some_of(&removed.runs)) };
+        let count = counted(removed.runs.len() as u64, "run");
+        message::status(&format!("Removed {count}{which} from {}{names}", store.display()));
         Ok(())
     }
 }

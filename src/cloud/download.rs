@@ -1,6 +1,5 @@
-//! Listings and downloads for callers that are not async.
+//! Downloads for callers that are not async.
 
-use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -11,24 +10,27 @@ use anyhow::{Result, anyhow, bail};
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStoreExt};
 use tokio::runtime::{Builder, Runtime};
 
-use super::address::Address;
-use super::{cause, explain, reach, shown};
+use super::{Connection, cause, explain};
 use crate::model::Micros;
 
 /// The size that stands for a reply without a `Content-Length`, which object_store would refuse.
 pub(super) const UNKNOWN_SIZE: u64 = u64::MAX;
 /// How much of a download is handed from one thread to the other at once.
 const BATCH_BYTES: usize = 512 << 10;
+/// After so many downloads in a row that found the server down, the rest are not tried: each would take seconds.
+const MOST_OUTAGES: usize = 32;
 const CANCEL_CHECK: Duration = Duration::from_millis(100);
 
 static RUNTIME: LazyLock<io::Result<Runtime>> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).thread_name("download").enable_all().build());
 
-fn wait<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static, cancelled: &AtomicBool) -> Result<T> {
+pub(super) fn wait<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+    cancelled: &AtomicBool,
+) -> Result<T> {
     let runtime = RUNTIME.as_ref().map_err(|error| anyhow!("cannot start the downloads: {error}"))?;
     let (sender, result) = mpsc::sync_channel(1);
     let task = runtime.spawn(async move { sender.send(work.await).is_ok() });
@@ -44,72 +46,10 @@ fn wait<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static, cance
 
 #[derive(Clone)]
 pub(crate) struct Object {
-    store: Arc<dyn ObjectStore>,
-    meta: ObjectMeta,
+    pub(super) connection: Arc<Connection>,
+    pub(super) meta: ObjectMeta,
     /// For messages.
-    url: String,
-}
-
-/// The canonical spelling of `url`, and the objects below it by their paths. If it is one object, that path is empty.
-pub(crate) fn list(url: &str, cancelled: &AtomicBool) -> Result<(String, Vec<(String, Object)>)> {
-    let (store, address) = reach(url)?;
-    let place = address.place();
-    let (listed, prefix) = match address {
-        Address::Bucket { prefix, .. } => (wait(list_bucket(Arc::clone(&store), prefix.clone()), cancelled)?, prefix),
-        Address::Web(_) => (wait(describe_file(Arc::clone(&store)), cancelled)?, Path::default()),
-    };
-    let named = if shown(url) == place { place.clone() } else { format!("{} ({place})", shown(url)) };
-    let metas = listed.map_err(|error| anyhow!("{named}: {}", cause(&error)))?;
-    if metas.is_empty() {
-        bail!("{named}: there are no objects under this prefix");
-    }
-    let objects = metas.into_iter().map(|meta| {
-        let path = meta.location.as_ref().get(prefix.as_ref().len()..).unwrap_or_default().trim_start_matches('/');
-        let url = if path.is_empty() { place.clone() } else { format!("{place}/{path}") };
-        (path.to_owned(), Object { store: Arc::clone(&store), meta, url })
-    });
-    let objects = objects.collect();
-    Ok((place, objects))
-}
-
-async fn list_bucket(store: Arc<dyn ObjectStore>, prefix: Path) -> object_store::Result<Vec<ObjectMeta>> {
-    let listed = store.list(Some(&prefix)).try_collect().await.map(|metas| without_folders(metas, &prefix));
-    let may_be_an_object = match &listed {
-        Ok(metas) => metas.is_empty(),
-        // An object may be open to those who cannot list its bucket.
-        Err(error) => cause(error).starts_with("access was refused"),
-    };
-    if may_be_an_object
-        && !prefix.as_ref().is_empty()
-        && let Ok(meta) = store.head(&prefix).await
-    {
-        return Ok(vec![meta]);
-    }
-    listed
-}
-
-/// Consoles and some sync tools store an empty object for each folder.
-fn without_folders(mut metas: Vec<ObjectMeta>, prefix: &Path) -> Vec<ObjectMeta> {
-    let mut folders = BTreeSet::from([prefix.to_string()]);
-    for meta in &metas {
-        let mut path = meta.location.as_ref();
-        while let Some((folder, _)) = path.rsplit_once('/').filter(|(folder, _)| !folders.contains(*folder)) {
-            folders.insert(folder.to_owned());
-            path = folder;
-        }
-    }
-    metas.retain(|meta| meta.size > 0 || !folders.contains(meta.location.as_ref()));
-    metas
-}
-
-async fn describe_file(store: Arc<dyn ObjectStore>) -> object_store::Result<Vec<ObjectMeta>> {
-    let path = Path::default();
-    match store.head(&path).await {
-        Ok(meta) => Ok(vec![meta]),
-        // A signature covers GET alone, and not every server knows HEAD.
-        Err(error) if !cause(&error).starts_with("the connection failed") => Ok(vec![store.get(&path).await?.meta]),
-        Err(error) => Err(error),
-    }
+    pub(super) url: String,
 }
 
 impl Object {
@@ -129,10 +69,17 @@ impl Object {
 
     /// Sends its request at the first read. Its errors name the URL.
     pub(crate) fn reader<'a>(&self, cancelled: &'a AtomicBool) -> impl Read + Send + use<'a> {
-        let (store, location) = (Arc::clone(&self.store), self.meta.location.clone());
+        let (store, location) = (Arc::clone(&self.connection.store), self.meta.location.clone());
         let body = futures::stream::once(async move { store.get(&location).await.map(|reply| reply.into_stream()) });
         let body = (self.meta.size > 0).then(|| body.try_flatten().boxed());
-        Download { body, batch: io::Cursor::default(), url: self.url.clone(), failure: None, cancelled }
+        let is_down = body.is_some() && self.connection.outages.load(Ordering::Relaxed) >= MOST_OUTAGES;
+        Download {
+            body: if is_down { None } else { body },
+            batch: io::Cursor::default(),
+            object: self.clone(),
+            failure: is_down.then(|| format!("{}: not tried, since the server is down", self.url)),
+            cancelled,
+        }
     }
 }
 
@@ -141,7 +88,7 @@ type Body = BoxStream<'static, object_store::Result<Bytes>>;
 struct Download<'a> {
     body: Option<Body>,
     batch: io::Cursor<Vec<u8>>,
-    url: String,
+    object: Object,
     failure: Option<String>,
     cancelled: &'a AtomicBool,
 }
@@ -158,13 +105,25 @@ async fn next_batch(mut body: Body) -> object_store::Result<(Vec<u8>, Option<Bod
     Ok((batch, None))
 }
 
+fn is_outage(error: &object_store::Error) -> bool {
+    let cause = cause(error);
+    cause.starts_with("the connection failed") || cause.starts_with("the server answered 5")
+}
+
 impl Read for Download<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let is_used_up = self.batch.position() == self.batch.get_ref().len() as u64;
         if let Some(body) = self.body.take_if(|_| is_used_up) {
-            let fetched = wait(next_batch(body), self.cancelled);
-            match fetched.and_then(|fetched| fetched.map_err(|error| explain(&self.url, &error))) {
-                Ok((batch, body)) => (self.batch, self.body) = (io::Cursor::new(batch), body),
+            let outages = &self.object.connection.outages;
+            match wait(next_batch(body), self.cancelled) {
+                Ok(Ok((batch, body))) => {
+                    outages.store(0, Ordering::Relaxed);
+                    (self.batch, self.body) = (io::Cursor::new(batch), body);
+                }
+                Ok(Err(error)) => {
+                    outages.fetch_add(usize::from(is_outage(&error)), Ordering::Relaxed);
+                    self.failure = Some(explain(&self.object.url, &error).to_string());
+                }
                 Err(error) => self.failure = Some(error.to_string()),
             }
         }

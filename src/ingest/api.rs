@@ -1,9 +1,14 @@
 //! What goes into an ingest, and what comes out.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use anyhow::{Result, bail};
 use chrono_tz::Tz;
+
+use crate::display::counted;
+use crate::source::Choice;
 
 /// How logs are read.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +23,7 @@ pub(crate) struct Options {
     pub(crate) strict: bool,
     pub(crate) include: Vec<String>,
     pub(crate) exclude: Vec<String>,
+    pub(crate) choice: Choice,
     /// TOML files that describe the user's own formats.
     pub(crate) parsers: Vec<PathBuf>,
     /// All cores by default.
@@ -61,6 +67,24 @@ pub(crate) struct Summary {
     pub(crate) warnings: Vec<String>,
     /// The format version that the store had, if it was raised.
     pub(crate) raised_from: Option<u64>,
+    /// Builds that `choice` left out.
+    pub(crate) runs_passed_over: u64,
+    /// The error of each download that failed for good. All else was stored.
+    pub(crate) unfetched: BTreeSet<String>,
+    /// One sentence each, on what is no fault.
+    pub(crate) notes: Vec<String>,
+}
+
+impl Summary {
+    /// Fails if a download did.
+    pub(crate) fn check_downloads(&self) -> Result<()> {
+        let Some(first) = self.unfetched.first() else { return Ok(()) };
+        let objects = counted(self.unfetched.len() as u64, "object");
+        let which = if self.unfetched.len() == 1 { ":" } else { ", such as" };
+        bail!(
+            "{objects} could not be fetched{which} {first}. The rest was read; run the command again for what is missing"
+        )
+    }
 }
 
 /// What `verify` found.

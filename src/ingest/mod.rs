@@ -13,6 +13,7 @@ mod finish;
 mod ledger;
 mod plan;
 mod read;
+mod remove;
 mod repair;
 mod reports;
 mod sink;
@@ -21,20 +22,20 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
 pub(crate) use api::{Options, Progress, Summary};
+pub(crate) use remove::remove;
 pub(crate) use repair::verify;
 
 use crate::interrupt::Interrupted;
-use crate::parallel;
 use crate::schema::Table;
 use crate::source::{self, Memo, Selection};
-use crate::store::{Durability, Keep, LockWait, Pool, StagedPart, Transaction};
-use commit::{Committed, commit};
+use crate::store::{Durability, LockWait, Pool, StagedPart, Transaction};
+use crate::{cloud, parallel};
+use commit::commit;
 use plan::{Job, RunPlan};
 use read::ReadResults;
 
@@ -51,11 +52,22 @@ fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Pro
         run_name: options.run_name.clone(),
         include: options.include.clone(),
         exclude: options.exclude.clone(),
+        choice: options.choice,
         store_to_skip: Some(store.to_owned()),
         memo_folder: (!options.temporary).then(|| store.join("private/listings")),
     };
     let found = source::discover(paths, &selection, &progress.cancelled)?;
-    let mut summary = Summary { sources_excluded: found.excluded, warnings: found.warnings, ..Summary::default() };
+    if let Some(trouble) = found.unfetched.iter().chain(&found.damaged).next().filter(|_| options.strict) {
+        bail!("{trouble}. Nothing was stored, as --strict asks");
+    }
+    let mut summary = Summary {
+        sources_excluded: found.excluded,
+        runs_passed_over: found.passed_over,
+        warnings: [found.warnings, found.damaged].concat(),
+        unfetched: found.unfetched.into_iter().collect(),
+        notes: found.notes,
+        ..Summary::default()
+    };
 
     let durability = if options.temporary { Durability::Temporary } else { Durability::Synced };
     let mut transaction = Transaction::begin(store, durability, progress.lock_wait())?;
@@ -65,6 +77,8 @@ fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Pro
     for visited in settled.into_iter().chain(inputs) {
         runs[visited.run].absorb(visited, &mut summary);
     }
+
+    summary.notes.extend(cloud::take_notes());
 
     let (changed, unchanged): (Vec<_>, Vec<_>) = runs.into_iter().partition(|run| run.is_changed);
     summary.runs = changed.iter().map(|run| run.name.clone()).collect();
@@ -100,24 +114,6 @@ fn count_rows(parts: &[StagedPart], summary: &mut Summary) {
     for (table, (_, rows)) in Table::PUBLIC.into_iter().zip(&mut summary.rows) {
         *rows += parts.iter().map(|part| part.rows_of(table)).sum::<u64>();
     }
-}
-
-/// Takes runs out of the store: all of them, or none if one is unknown.
-pub(crate) fn remove(runs: &[String], store: &Path, progress: &Progress) -> Result<Committed> {
-    let mut transaction = Transaction::resume(store, progress.lock_wait())?;
-    let stored = &transaction.manifest().runs;
-    let runs = runs.iter().map(|run| {
-        // A shell completes a folder's name with a slash.
-        let mut spellings = [run, run.trim_start_matches("./").trim_end_matches('/')].into_iter();
-        match spellings.find(|name| stored.contains_key(*name)) {
-            Some(name) => Ok(name),
-            None => bail!("{} has no run called '{run}': `SELECT run FROM runs` lists its runs", store.display()),
-        }
-    });
-    let runs = runs.collect::<Result<BTreeSet<&str>>>()?;
-    transaction.retain(progress.pool(None), |_, run| if runs.contains(run) { Keep::Nothing } else { Keep::All })?;
-    transaction.forget_runs(&runs);
-    commit(transaction, &[], progress.pool(None))
 }
 
 impl Progress {

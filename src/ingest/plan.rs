@@ -76,6 +76,8 @@ pub(super) struct Visited {
     /// Sources that stood for a failure which is over.
     pub(super) cured: Vec<String>,
     pub(super) excluded: u64,
+    /// Why its download failed, if it did.
+    pub(super) outage: Option<String>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -160,6 +162,7 @@ impl<'a> RunPlan<'a> {
         summary.sources_excluded += visited.excluded;
         summary.sources_unchanged += visited.unchanged.len() as u64;
         summary.warnings.extend(visited.warnings);
+        summary.unfetched.extend(visited.outage);
         for name in &visited.cured {
             self.is_changed |= self.ledger.sources.remove(name).is_some();
         }

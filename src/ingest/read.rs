@@ -56,9 +56,11 @@ struct TaskReader<'a> {
 
 impl TaskReader<'_> {
     fn input(&mut self, mut visit: Visit<'_>, run: &RunPlan<'_>) -> Result<Visited> {
-        let input = visit.input;
+        // A download that breaks off must not replace stored rows with fewer.
+        let downloaded = if visit.has_stored_rows { visit.input.downloaded(self.job.watch().cancelled) } else { None };
+        let input = downloaded.as_ref().unwrap_or(visit.input);
         let visited = input.visit(self.job.watch(), &mut |member| self.member(member, &mut visit, run))?;
-        visit.conclude(visited.excluded);
+        visit.conclude(visited, run, self.job)?;
         Ok(visit.so_far)
     }
 

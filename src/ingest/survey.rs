@@ -10,7 +10,7 @@ use super::change::{Change, Digesting};
 use super::ledger::SourceRecord;
 use super::plan::{Job, RunPlan, Visited};
 use crate::model::SourceStatus;
-use crate::source::{Content, Input, Member, Watch};
+use crate::source::{self, Content, Input, Member, Watch};
 use crate::store::Worker;
 
 /// What opening a file costs, in bytes that could be read instead.
@@ -23,6 +23,7 @@ pub(super) struct Visit<'a> {
     pub(super) input: &'a Input,
     /// What the survey found out.
     pub(super) so_far: Visited,
+    pub(super) has_stored_rows: bool,
     /// Whether all that the survey saw of it was sound.
     is_whole: bool,
 }
@@ -50,7 +51,11 @@ impl Candidate<'_, '_> {
         let is_doubtful = |record: &SourceRecord| {
             record.is_outdated(&job.reading, None) || self.run_has_news && record.depends_on_run_date()
         };
-        self.vouched().next().is_some() && !self.vouched().any(|(_, record)| is_doubtful(record))
+        let awaits_retry =
+            |record: &SourceRecord| record.facts.status == SourceStatus::Failed && record.signature.is_none();
+        !self.stored.iter().any(|(_, record)| awaits_retry(record))
+            && self.vouched().next().is_some()
+            && !self.vouched().any(|(_, record)| is_doubtful(record))
     }
 }
 
@@ -100,7 +105,8 @@ fn survey_input<'a>(
         signature: input.signature.clone(),
         ..Visited::default()
     };
-    let mut visit = Visit { input, so_far, is_whole: true };
+    let has_stored_rows = candidate.stored.iter().any(|(_, record)| record.has_rows());
+    let mut visit = Visit { input, so_far, has_stored_rows, is_whole: true };
     if !job.options.replace && candidate.is_settled(job) {
         visit.so_far.unchanged = candidate.vouched().map(|&(name, _)| name.clone()).collect();
         return Ok((visit, false));
@@ -122,7 +128,12 @@ fn survey_input<'a>(
             has_news |= !visit.keep_if_unchanged(member, run, job, worker)?;
             Ok(())
         })?;
-        visit.conclude(visited.excluded);
+        if visited.outage.is_some() {
+            troubles.clear();
+        }
+        // The reading that follows has a download of its own.
+        let outage = if has_news && visit.is_whole { None } else { visited.outage };
+        visit.conclude(source::Visited { outage, ..visited }, run, job)?;
     }
     visit.so_far.cured = troubles.into_iter().map(str::to_owned).collect();
     Ok((visit, has_news))
@@ -181,12 +192,18 @@ impl Visit<'_> {
         Ok(())
     }
 
-    /// Ends a visit that left out so many members.
-    pub(super) fn conclude(&mut self, excluded: u64) {
-        self.so_far.excluded = excluded;
-        if excluded > 0 || !self.is_whole {
+    pub(super) fn conclude(&mut self, visited: source::Visited, run: &RunPlan<'_>, job: &Job<'_>) -> Result<()> {
+        if let Some(cause) = visited.outage {
+            if self.is_whole {
+                self.complain(&run.describe(&self.input.name), &cause, job)?;
+            }
+            self.so_far.outage = Some(cause);
+        }
+        self.so_far.excluded = visited.excluded;
+        if visited.excluded > 0 || !self.is_whole {
             self.so_far.signature = None;
         }
+        Ok(())
     }
 }
 

@@ -167,7 +167,7 @@ fn a_reader_keeps_its_rows_while_they_are_removed() {
     bench.write("a/x.log", klog(3, "tick"));
     bench.ingest("a").unwrap();
     let (before, reader) = (bench.rows(), Snapshot::take(&bench.store).unwrap().unwrap());
-    remove(&["a".into()], &bench.store, &Progress::default()).unwrap();
+    remove(&["a".into()], None, &bench.store, &Progress::default()).unwrap();
     assert_eq!(rows_in(&Snapshot::take(&bench.store).unwrap().unwrap()), [""; 0]);
     assert_eq!(rows_in(&reader), before);
     let for_other_tools = fs::read_dir(bench.store.join("events")).unwrap();

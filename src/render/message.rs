@@ -1,6 +1,7 @@
 //! Errors, warnings and notes, on standard error.
 
 use std::io::{ErrorKind, Write};
+use std::sync::{Mutex, PoisonError};
 
 use anstyle::Style;
 
@@ -27,6 +28,17 @@ impl std::error::Error for Usage {}
 
 pub(crate) fn error(error: &anyhow::Error) {
     labelled(RED.bold(), "error:", &format!("{error:#}"));
+}
+
+/// An error that lets the command go on, and fails it at its end.
+static DEFERRED: Mutex<Option<anyhow::Error>> = Mutex::new(None);
+
+pub(crate) fn defer(error: anyhow::Error) {
+    *DEFERRED.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
+}
+
+pub(crate) fn take_deferred() -> Option<anyhow::Error> {
+    DEFERRED.lock().unwrap_or_else(PoisonError::into_inner).take()
 }
 
 pub(crate) fn warning(text: &str) {

@@ -22,6 +22,10 @@ pub(crate) fn warn(summary: &Summary) {
         let more = summary.warnings.len() - MOST_WARNINGS;
         message::warning(&format!("and {more} more: SELECT source, note FROM sources WHERE note IS NOT NULL"));
     }
+    summary.notes.iter().for_each(|note| message::note(note));
+    if summary.runs_passed_over > 0 && summary.runs.is_empty() && summary.unchanged_runs.is_empty() {
+        message::note(&format!("--since leaves none of {}", counted(summary.runs_passed_over, "run")));
+    }
     let mut years: Vec<_> = summary.guessed_years.iter().map(|(_, year)| *year).collect();
     years.sort_unstable();
     years.dedup();
@@ -45,6 +49,7 @@ pub(crate) fn describe(summary: &Summary, store: Option<&Path>, took: Duration) 
     let place = store.map(|store| format!(" in {}", store.display())).unwrap_or_default();
     if summary.runs.is_empty() {
         return match summary.unchanged_runs.as_slice() {
+            [] if summary.runs_passed_over > 0 || !summary.unfetched.is_empty() => "Nothing was stored".to_owned(),
             [] => "Nothing to read: the paths hold no files".to_owned(),
             runs => format!("Nothing new: {} already{place}: {}", counted(runs.len() as u64, "run"), some_of(runs)),
         };
@@ -76,7 +81,7 @@ fn tally<'a>(counts: impl IntoIterator<Item = (u64, &'a str)>) -> String {
     if parts.is_empty() { "none".to_owned() } else { parts.join(", ") }
 }
 
-fn some_of(names: &[String]) -> String {
+pub(crate) fn some_of(names: &[String]) -> String {
     match names.split_at_checked(MOST_NAMES) {
         Some((named, rest)) if !rest.is_empty() => format!("{} and {} more", named.join(", "), rest.len()),
         _ => names.join(", "),

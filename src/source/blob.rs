@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
 use twox_hash::XxHash3_64;
 
@@ -34,6 +34,8 @@ pub(super) enum Body {
     /// A nameless temporary file with what could not be read twice, still packed.
     Spool(Arc<Mutex<File>>),
     Note(SourceStatus, String),
+    /// An object whose download has failed, with why.
+    Unfetched(String),
 }
 
 impl Blob {
@@ -78,6 +80,10 @@ impl Blob {
         Ok(())
     }
 
+    pub(super) fn give_up(&mut self, cause: String) {
+        (self.body, self.signature) = (Body::Unfetched(cause), None);
+    }
+
     pub(super) fn is_remote(&self) -> bool {
         matches!(self.body, Body::Object(_))
     }
@@ -96,17 +102,18 @@ impl Blob {
             Body::Object(object) => (Box::new(object.reader(cancelled)), Some(outage.clone())),
             Body::Spool(file) => (Box::new(Shared { file: Arc::clone(file), offset: 0 }), None),
             Body::Note(status, note) => return Err(Content::Note { status: *status, note: note.clone() }),
+            Body::Unfetched(cause) => return Err(Content::failed(outage.0.get_or_init(|| cause.clone()))),
         };
         Ok(Box::new(Raw { inner, cancelled, outage }))
     }
 
-    /// Shows `visitor` all that the blob holds, and `count` the bytes as they are read.
+    /// Shows `visitor` all that the blob holds, and `count` the bytes as they are read. Tells why a download failed.
     pub(super) fn walk(
         &self,
         cancelled: &AtomicBool,
         count: impl FnMut(u64) + Send,
         visitor: &mut dyn Visitor,
-    ) -> Result<()> {
+    ) -> Result<Option<String>> {
         let outage = Outage::default();
         let walked = match self.open(cancelled, &outage) {
             Ok(inner) => {
@@ -114,7 +121,7 @@ impl Blob {
             }
             Err(note) => visitor.file(self.as_file(), note),
         };
-        check(cancelled).and(outage.check()).and(walked)
+        check(cancelled).and(walked).map(|()| outage.cause())
     }
 }
 
@@ -123,16 +130,13 @@ pub(super) fn check(cancelled: &AtomicBool) -> Result<()> {
     Ok(())
 }
 
-/// Remembers a failed download. To the decoders it looks like a cut-off file, but it must not be stored as one.
+/// Remembers a failed download. To the decoders it looks like a cut-off file, but the next ingest must try it again.
 #[derive(Clone, Default)]
 pub(super) struct Outage(Arc<OnceLock<String>>);
 
 impl Outage {
-    pub(super) fn check(&self) -> Result<()> {
-        match self.0.get() {
-            Some(cause) => bail!("{cause}"),
-            None => Ok(()),
-        }
+    pub(super) fn cause(&self) -> Option<String> {
+        self.0.get().cloned()
     }
 }
 

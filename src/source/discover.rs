@@ -7,11 +7,10 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail, ensure};
 
-use super::listing;
 use super::root::{Root, RootKind};
 use super::tree::{Selected, Tree};
 use super::visit::{Input, Scope, Share};
-use super::{Found, Origin, Run, Selection, names};
+use super::{Found, Origin, Run, Selection, history, listing, names};
 use crate::model::RunFacts;
 use crate::text::prow::JobUrl;
 use crate::{cloud, parallel};
@@ -25,37 +24,43 @@ struct Surveyed {
 /// Groups what lies at `paths` into runs. A path that does not exist is an error.
 pub(crate) fn discover(paths: &[PathBuf], selection: &Selection, cancelled: &AtomicBool) -> Result<Found> {
     let store = selection.store_to_skip.as_ref().and_then(|store| store.canonicalize().ok());
+    let mut found = Found::default();
+    let (mut followed, mut histories) = (Vec::new(), Vec::new());
+    for path in paths {
+        followed.extend(history::follow_links(path, selection.choice, cancelled, &mut found, &mut histories)?);
+    }
     let mut seen = BTreeSet::new();
-    let paths: Vec<&PathBuf> = paths.iter().filter(|path| seen.insert(*path)).collect();
+    let paths: Vec<&PathBuf> = followed.iter().filter(|path| seen.insert(*path)).collect();
     let is_remote = paths.iter().any(|path| cloud::is_url(path));
     let surveys = parallel::map(listing::threads(is_remote), paths, |path| {
-        let (mut root, mut found) = (Root::open(path, store.as_deref(), cancelled)?, Found::default());
+        let mut found = Found::default();
+        let mut root = Root::open(path, store.as_deref(), selection.choice, cancelled, &mut found)?;
         let (tree, blobs) = Tree::survey(&mut root, selection, cancelled, &mut found)?;
         Ok((Surveyed { root, tree: Arc::new(tree), blobs }, found))
     })?;
 
-    let mut found = Found::default();
     let mut places = BTreeSet::new();
     let mut roots = Vec::new();
-    for (surveyed, Found { excluded, warnings, memos, .. }) in surveys {
+    for (surveyed, of_root) in surveys {
         let Root { given, place, kind, .. } = &surveyed.root;
         if *kind != RootKind::Stream && !places.insert(place.clone()) {
             let has_query = place.starts_with("http");
             ensure!(!has_query, "{given} is given twice, with different queries; download them under different names");
             continue;
         }
-        if surveyed.blobs.is_empty() && excluded == 0 {
+        if surveyed.blobs.is_empty() && of_root.excluded == 0 && of_root.passed_over == 0 {
             found.warnings.push(format!("{given} holds no files"));
         }
-        found.excluded += excluded;
-        found.warnings.extend(warnings);
-        found.memos.extend(memos);
+        found.absorb(of_root);
         roots.push(surveyed);
     }
     found.runs = match &selection.run_name {
         Some(name) => one_run(name, roots)?.into_iter().collect(),
         None => settle(roots.into_iter().flat_map(runs_of).collect(), &mut found.warnings)?,
     };
+    // An archive that could not be looked into may hold jobs, and is then no run by itself.
+    found.runs.retain(|run| !run.inputs.iter().all(Input::is_unfetched));
+    selection.choice.apply(&mut found);
     Ok(found)
 }
 
@@ -145,7 +150,10 @@ fn candidate(root: &Root, tree: &Tree, job: Option<&str>, inputs: Vec<Input>) ->
     let given = given.strip_prefix("./").unwrap_or(&given).to_owned();
     let place = names::join(&root.place, folder);
     let facts = job.map_or_else(|| facts_from_url(&root.given), |job| job_facts(root, tree, job));
-    let is_stated = job.is_some_and(|job| tree.jobs[job].job.is_some()) && facts.build_id.is_some();
+    // Metadata that cannot be fetched today must not make another run of a stored job.
+    let names_its_job =
+        |job: &str| tree.jobs[job].job.is_some() || tree.unfetched_jobs.contains(job) && facts.job.is_some();
+    let is_stated = job.is_some_and(names_its_job) && facts.build_id.is_some();
     let name = match (job, &facts.job, &facts.build_id) {
         (Some(_), Some(job), Some(build)) => format!("{job}/{build}"),
         _ => given.clone(),

@@ -11,6 +11,7 @@ use super::unpack::{File, Visitor};
 use super::{Content, names};
 use crate::model::RunFacts;
 use crate::parallel;
+use crate::text::prow;
 
 const CONCURRENT_DOWNLOADS: usize = 16;
 
@@ -23,6 +24,9 @@ pub(super) struct Listing {
     pub(super) archives: Vec<String>,
     pub(super) stretches: Vec<Stretch>,
     pub(super) is_damaged: bool,
+    /// Why the blob could not be fetched, if it could not.
+    #[serde(skip)]
+    pub(super) outage: Option<String>,
 }
 
 /// Members of an archive that follow each other and share a folder.
@@ -37,7 +41,8 @@ pub(super) struct Stretch {
 impl Listing {
     pub(super) fn of(blob: &Blob, cancelled: &AtomicBool) -> Result<Listing> {
         let mut listing = Listing::default();
-        blob.walk(cancelled, |_| {}, &mut listing).map(|()| listing)
+        listing.outage = blob.walk(cancelled, |_| {}, &mut listing)?;
+        Ok(listing)
     }
 
     pub(super) fn is_archive(&self) -> bool {
@@ -55,7 +60,9 @@ impl Listing {
 
 impl Visitor for Listing {
     fn file(&mut self, file: File<'_>, content: Content<'_>) -> Result<()> {
-        self.reach(file);
+        if !prow::is_index_file(&format!("/{}", file.path)) {
+            self.reach(file);
+        }
         if let Some(marker) = Marker::of(file.path) {
             let facts = match content {
                 Content::Bytes(reader) => marker.read(reader),

@@ -1,9 +1,11 @@
 //! Finds the runs in files, folders, archives and buckets, and streams each of their sources decompressed.
 
 mod blob;
+mod choice;
 mod discover;
 mod filter;
 mod folder;
+mod history;
 mod job;
 mod layout;
 mod listing;
@@ -18,7 +20,9 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+pub(crate) use self::choice::Choice;
 pub(crate) use self::discover::discover;
+pub(crate) use self::history::{baseline, build_number};
 pub(crate) use self::memo::Memo;
 pub(crate) use self::visit::Input;
 use crate::model::{Micros, RunFacts, SourceStatus, Subject};
@@ -30,6 +34,7 @@ pub(crate) struct Selection {
     pub(crate) run_name: Option<String>,
     pub(crate) include: Vec<String>,
     pub(crate) exclude: Vec<String>,
+    pub(crate) choice: Choice,
     /// A folder never to look into. It need not exist yet.
     pub(crate) store_to_skip: Option<PathBuf>,
     /// Where [`Found::memos`] go, and later discoveries find them.
@@ -53,7 +58,28 @@ pub(crate) struct Found {
     pub(crate) excluded: u64,
     /// One sentence each, for what belongs to no source: a job's metadata that makes no sense, say.
     pub(crate) warnings: Vec<String>,
+    /// The same, for what `--strict` does not accept: a link that leads to no build.
+    pub(crate) damaged: Vec<String>,
+    /// The error of each download that failed for good.
+    pub(crate) unfetched: Vec<String>,
+    /// Builds that the choice left out.
+    pub(crate) passed_over: u64,
+    pub(crate) notes: Vec<String>,
     pub(crate) memos: Vec<Memo>,
+}
+
+impl Found {
+    fn absorb(&mut self, other: Found) {
+        let Found { runs, excluded, warnings, damaged, unfetched, passed_over, notes, memos } = other;
+        self.runs.extend(runs);
+        self.excluded += excluded;
+        self.warnings.extend(warnings);
+        self.damaged.extend(damaged);
+        self.unfetched.extend(unfetched);
+        self.passed_over += passed_over;
+        self.notes.extend(notes);
+        self.memos.extend(memos);
+    }
 }
 
 pub(crate) struct Run {
@@ -114,4 +140,6 @@ impl Content<'_> {
 pub(crate) struct Visited {
     /// Members of an archive that the globs left out. If there are any, the signature must not be remembered.
     pub(crate) excluded: u64,
+    /// Why the download failed for good, if it did. To the decoders that looks like a damaged file.
+    pub(crate) outage: Option<String>,
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::blob::Blob;
-use super::{folder, job, names};
+use super::{Choice, Found, folder, history, job, names};
 use crate::cloud;
 use crate::model::Micros;
 
@@ -32,10 +32,16 @@ pub(super) enum RootKind {
 }
 
 impl Root {
-    pub(super) fn open(path: &Path, store: Option<&Path>, cancelled: &AtomicBool) -> Result<Root> {
+    pub(super) fn open(
+        path: &Path,
+        store: Option<&Path>,
+        choice: Choice,
+        cancelled: &AtomicBool,
+        found: &mut Found,
+    ) -> Result<Root> {
         let mut root = match path.to_str() {
             Some("-") => Root::stream("stdin".into(), io::stdin().lock(), cancelled).context("standard input"),
-            Some(url) if cloud::is_url(path) => Root::remote(url, cancelled),
+            Some(url) if cloud::is_url(path) => Root::remote(url, choice, cancelled, found),
             _ => Root::local(path, store, cancelled).with_context(|| format!("cannot read {}", path.display())),
         }?;
         root.blobs.sort_by(|left, right| left.path.cmp(&right.path));
@@ -70,8 +76,8 @@ impl Root {
         Ok(Root { given, place: names::tidy(&place), kind, date, blobs })
     }
 
-    fn remote(url: &str, cancelled: &AtomicBool) -> Result<Root> {
-        let (place, objects) = cloud::list(url, cancelled)?;
+    fn remote(url: &str, choice: Choice, cancelled: &AtomicBool, found: &mut Found) -> Result<Root> {
+        let (place, objects) = history::list(url, choice, cancelled, found)?;
         let kind =
             if matches!(&objects[..], [(path, _)] if path.is_empty()) { RootKind::File } else { RootKind::Folder };
         let mut blobs = Vec::with_capacity(objects.len());

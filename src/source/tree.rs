@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 
 use super::blob::Blob;
 use super::filter::Filter;
@@ -15,6 +15,7 @@ use super::root::{Root, RootKind};
 use super::{Found, Selection, names};
 use crate::model::{Micros, RunFacts};
 use crate::parallel;
+use crate::text::prow;
 
 /// So many archives in a bucket are kept in temporary files between their listing and their reading. Any more are
 /// fetched twice, rather than fill the disk.
@@ -27,6 +28,8 @@ pub(super) struct Tree {
     pub(super) filter: Filter,
     /// By folder.
     pub(super) jobs: BTreeMap<String, RunFacts>,
+    /// The folders of jobs whose `prowjob.json` could not be fetched.
+    pub(super) unfetched_jobs: BTreeSet<String>,
     dates: BTreeMap<String, Micros>,
     archives: BTreeSet<String>,
 }
@@ -51,13 +54,24 @@ impl Tree {
         let mut blobs = std::mem::take(&mut root.blobs);
         let (mut listings, memos) = tree.list(&mut blobs, selection.memo_folder.as_deref(), cancelled)?;
         found.memos.extend(memos.into_iter().flatten());
+        tree.note_outages(root, &mut blobs, &mut listings, found)?;
         if root.kind != RootKind::Folder && !listings.values().any(Listing::is_archive) {
             let (folder, name) = names::split(&root.place);
             (tree.base, blobs[0].path) = (folder.into(), name.into());
         }
         tree.learn(root, &listings, &mut found.warnings);
         let mut selected = Vec::with_capacity(blobs.len());
-        for (index, blob) in blobs.into_iter().enumerate() {
+        let is_index = |blob: &Blob| {
+            root.kind == RootKind::Folder
+                && tree.job_of(names::split(&blob.path).0).is_none()
+                && prow::is_index_file(&names::join(&tree.base, &blob.path))
+        };
+        ensure!(
+            blobs.is_empty() || found.passed_over > 0 || !blobs.iter().all(is_index),
+            "{} holds no builds, only Prow's index of them; give the builds' folder, or the URL of one job's history",
+            root.given
+        );
+        for (index, blob) in blobs.into_iter().enumerate().filter(|(_, blob)| !is_index(blob)) {
             let listing = listings.remove(&index);
             let is_archive = || listing.as_ref().map_or_else(|| has_archive_name(&blob.path), Listing::is_archive);
             if tree.opens(&blob) && (tree.filter.includes(&blob.path) || is_archive()) {
@@ -102,11 +116,15 @@ impl Tree {
                 return Ok(((index, listing), None));
             }
             let was_remote = blob.is_remote();
-            if keeps && has_archive_name(&place) {
-                blob.download(cancelled)?;
+            if keeps
+                && has_archive_name(&place)
+                && let Err(error) = blob.download(cancelled)
+            {
+                blob.give_up(format!("{error:#}"));
             }
             let listing = Listing::of(blob, cancelled)?;
-            let is_worth_a_memo = (was_remote || listing.is_archive()) && !listing.is_damaged;
+            let is_worth_a_memo =
+                (was_remote || listing.is_archive()) && !listing.is_damaged && listing.outage.is_none();
             let memo = match memo_key {
                 Some((folder, signature)) if is_worth_a_memo => Memo::new(folder, &place, signature, &listing),
                 _ => None,
@@ -114,6 +132,30 @@ impl Tree {
             Ok(((index, listing), memo))
         })?;
         Ok(listed.into_iter().unzip())
+    }
+
+    /// What could not be fetched is not tried again by this ingest. Half an archive may not show its jobs, so it is unread.
+    fn note_outages(
+        &mut self,
+        root: &Root,
+        blobs: &mut [Blob],
+        listings: &mut Listings,
+        found: &mut Found,
+    ) -> Result<()> {
+        for (&index, listing) in listings {
+            let Some(cause) = std::mem::take(&mut listing.outage) else { continue };
+            if root.kind != RootKind::Folder {
+                bail!("{cause}");
+            }
+            let blob = &mut blobs[index];
+            *listing = Listing::default();
+            if Marker::of(&blob.path) == Some(Marker::ProwJob) {
+                self.unfetched_jobs.insert(names::split(&blob.path).0.to_owned());
+            }
+            blob.give_up(cause.clone());
+            found.unfetched.push(cause);
+        }
+        Ok(())
     }
 
     fn learn(&mut self, root: &Root, listings: &Listings, warnings: &mut Vec<String>) {

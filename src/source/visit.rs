@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 
-use super::blob::{Blob, Outage, check};
+use super::blob::{Blob, Body, Outage, check};
 use super::tree::Tree;
 use super::unpack::{Allowance, Archive, File, Visitor};
 use super::{Content, Member, Visited, Watch, job, layout, names};
@@ -84,56 +84,80 @@ impl Input {
         self.blob.is_remote()
     }
 
+    pub(super) fn is_unfetched(&self) -> bool {
+        matches!(self.blob.body, Body::Unfetched(_))
+    }
+
+    /// The same input in a temporary file, so that a visit has all of it or none. `None` where it needs no download.
+    pub(crate) fn downloaded(&self, cancelled: &AtomicBool) -> Option<Input> {
+        if !self.is_remote() || self.part.is_some() {
+            return None;
+        }
+        let mut blob = self.blob.clone();
+        if let Err(error) = blob.download(cancelled) {
+            blob.give_up(format!("{error:#}"));
+        }
+        Some(Input::whole(blob, &self.scope))
+    }
+
     /// Hands each source to `each`, in order. It may be called again, and from any thread.
     ///
-    /// A damaged file is no error. An error is one that `each` returned, a cancellation, or a download that failed for
-    /// good; what was read of the run must then be thrown away.
+    /// A damaged file is no error, nor is a failed download. An error is one that `each` returned, or a cancellation;
+    /// what was read of the run must then be thrown away.
     pub(crate) fn visit(&self, watch: Watch<'_>, each: &mut dyn FnMut(Member<'_>) -> Result<()>) -> Result<Visited> {
         let mut uncounted = self.size;
         let mut visit = Visit::new(&self.scope, watch.cancelled, each);
-        match self.part.as_deref() {
+        visit.visited.outage = match self.part.as_deref() {
             Some((span, cursors)) => self.visit_part(span, cursors, &mut visit)?,
             None => {
                 let count = |bytes: u64| {
                     watch.read_bytes.fetch_add(bytes.min(uncounted), Ordering::Relaxed);
                     uncounted = uncounted.saturating_sub(bytes);
                 };
-                self.blob.walk(watch.cancelled, count, &mut visit)?;
+                self.blob.walk(watch.cancelled, count, &mut visit)?
             }
-        }
+        };
         watch.read_bytes.fetch_add(uncounted, Ordering::Relaxed);
         Ok(visit.visited)
     }
 
-    fn visit_part(&self, span: &RangeInclusive<u64>, Cursors(cursors): &Cursors, visit: &mut Visit<'_>) -> Result<()> {
+    /// Tells why the download failed, if it did.
+    fn visit_part(
+        &self,
+        span: &RangeInclusive<u64>,
+        Cursors(cursors): &Cursors,
+        visit: &mut Visit<'_>,
+    ) -> Result<Option<String>> {
         let cursors = || cursors.lock().unwrap_or_else(PoisonError::into_inner);
         let nearest = {
             let mut cursors = cursors();
             let offsets = cursors.iter().map(|(archive, _)| archive.offset()).zip(0..);
             offsets.filter(|(offset, _)| offset <= span.start()).max().map(|(_, index)| cursors.swap_remove(index))
         };
-        let (mut archive, outage) = nearest.map_or_else(|| self.open_archive(), Ok)?;
-        let reached = archive.skip_to(*span.start());
-        let walked = if reached { archive.walk(self.blob.as_file(), *span.end(), visit) } else { Ok(()) };
-        check(visit.cancelled).and(outage.check()).and(walked)?;
-        if !reached {
-            bail!("{} changed while it was read; try again", self.name);
-        }
-        if *span.end() < u64::MAX && !archive.has_ended() {
+        let (archive, outage) =
+            nearest.map_or_else(|| self.open_archive(), |(archive, outage)| (Some(archive), outage));
+        let reached = archive.and_then(|mut archive| archive.skip_to(*span.start()).then_some(archive));
+        let Some(mut archive) = reached else {
+            check(visit.cancelled)?;
+            let Some(cause) = outage.cause() else { bail!("{} changed while it was read; try again", self.name) };
+            visit.hand_over(self.blob.as_file(), Content::failed(&cause))?;
+            return Ok(Some(cause));
+        };
+        let walked = archive.walk(self.blob.as_file(), *span.end(), visit);
+        check(visit.cancelled).and(walked)?;
+        let cause = outage.cause();
+        if *span.end() < u64::MAX && !archive.has_ended() && cause.is_none() {
             cursors().push((archive, outage));
         }
-        Ok(())
+        Ok(cause)
     }
 
-    fn open_archive(&self) -> Result<(Archive<'static>, Outage)> {
+    fn open_archive(&self) -> (Option<Archive<'static>>, Outage) {
         // The reader outlives the visit, so cancellation is noticed between members instead.
         static NEVER: AtomicBool = AtomicBool::new(false);
         let outage = Outage::default();
         let packed = self.blob.open(&NEVER, &outage).ok();
-        let archive = packed.and_then(|packed| Archive::open(packed, Allowance::new(self.blob.size)));
-        outage.check()?;
-        let Some(archive) = archive else { bail!("{} changed while it was read; try again", self.name) };
-        Ok((archive, outage))
+        (packed.and_then(|packed| Archive::open(packed, Allowance::new(self.blob.size))), outage)
     }
 }
 

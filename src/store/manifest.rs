@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::layout::PartName;
+use crate::display::counted;
 use crate::error::ErrorKind;
 use crate::schema::Table;
 
@@ -52,6 +53,24 @@ impl Part {
     /// Its path inside the store, with `/` between the names.
     pub(crate) fn path(&self) -> String {
         format!("{}/{}", table_folder(self.table), self.file)
+    }
+}
+
+/// The run of this name, or the only one whose name ends in it after a slash. Several such are an error.
+pub(crate) fn find_run<'a>(wanted: &str, runs: &'a [String]) -> Result<Option<&'a str>> {
+    // A shell completes a folder's name with a slash.
+    let tidied = wanted.trim_start_matches("./").trim_end_matches('/');
+    if let Some(exact) = [wanted, tidied].into_iter().find_map(|name| runs.iter().find(|run| *run == name)) {
+        return Ok(Some(exact));
+    }
+    let ending = format!("/{tidied}");
+    match runs.iter().filter(|run| run.ends_with(&ending)).collect::<Vec<_>>()[..] {
+        [] => Ok(None),
+        [only] => Ok(Some(only)),
+        ref all @ [first, second, ..] => {
+            let count = counted(all.len() as u64, "run");
+            bail!("{count} end in {wanted}, such as {first} and {second}: give the whole name")
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod architecture;
 mod browser;
+mod choosing;
 #[cfg(feature = "cloud")]
 mod cloud;
 mod cluster;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
@@ -27,6 +28,17 @@ const CONTAINER: [(Key, &str); 3] = [
 ];
 const OPTIONS: [(Key, &str); 2] =
     [(Key::VirtualHostedStyleRequest, "AWS_VIRTUAL_HOSTED_STYLE_REQUEST"), (Key::RequestPayer, "AWS_REQUEST_PAYER")];
+
+/// The regions that S3 has named in refusals, by bucket.
+static FOUND_REGIONS: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+
+pub(super) fn found_region(bucket: &str) -> Option<String> {
+    FOUND_REGIONS.lock().unwrap_or_else(PoisonError::into_inner).get(bucket).cloned()
+}
+
+pub(super) fn remember_region(bucket: &str, region: &str) {
+    FOUND_REGIONS.lock().unwrap_or_else(PoisonError::into_inner).insert(bucket.to_owned(), region.to_owned());
+}
 
 pub(super) fn builder(environment: Environment<'_>) -> Result<AmazonS3Builder> {
     let profile = profile(environment);

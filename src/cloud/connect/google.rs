@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use object_store::StaticCredentialProvider;
-use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder};
+use object_store::gcp::{GcpCredential, GoogleCloudStorage, GoogleCloudStorageBuilder, GoogleConfigKey};
 
+use super::login::{Login, UntilRefused};
 use super::{Environment, INSTANCE_CREDENTIALS, endpoint, is_set};
 
 pub(super) fn builder(environment: Environment<'_>) -> Result<GoogleCloudStorageBuilder> {
@@ -24,13 +25,36 @@ pub(super) fn builder(environment: Environment<'_>) -> Result<GoogleCloudStorage
         builder.with_service_account_key(key)
     } else if let Some(file) = environment("GOOGLE_SERVICE_ACCOUNT") {
         builder.with_service_account_path(file)
-    } else if let Some(file) = environment("GOOGLE_APPLICATION_CREDENTIALS").or_else(|| gcloud_file(environment)) {
+    } else if let Some(file) = default_file(environment) {
         builder.with_application_credentials(file)
     } else if is_set(environment, INSTANCE_CREDENTIALS) {
         builder
     } else {
         unsigned(builder)
     })
+}
+
+/// A client that goes on unsigned if its credentials cannot be read, or give no token.
+pub(super) fn build(builder: GoogleCloudStorageBuilder, login: Arc<Login>) -> object_store::Result<GoogleCloudStorage> {
+    match builder.clone().build() {
+        Ok(signed) => builder.with_credentials(Arc::new(UntilRefused(Arc::clone(signed.credentials()), login))).build(),
+        // Only the default file may be another program's. A key that the user named is theirs to mend.
+        Err(_) if builder.get_config_value(&GoogleConfigKey::ApplicationCredentials).is_some() => {
+            login.give_up("are in a file that logquet cannot use");
+            unsigned(builder).build()
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Where the default credentials are exchanged for a token, if their file says. object_store overlooks that.
+pub(super) fn token_url(environment: Environment<'_>) -> Option<String> {
+    let file: serde_json::Value = serde_json::from_slice(&std::fs::read(default_file(environment)?).ok()?).ok()?;
+    file["token_uri"].as_str().map(str::to_owned)
+}
+
+fn default_file(environment: Environment<'_>) -> Option<String> {
+    environment("GOOGLE_APPLICATION_CREDENTIALS").or_else(|| gcloud_file(environment))
 }
 
 fn with_token(builder: GoogleCloudStorageBuilder, bearer: String) -> GoogleCloudStorageBuilder {
@@ -53,8 +77,6 @@ fn gcloud_file(environment: Environment<'_>) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use object_store::gcp::GoogleConfigKey;
-
     use super::super::environment_of;
     use super::*;
 

@@ -2,18 +2,22 @@
 
 mod amazon;
 mod google;
+mod login;
+mod pages;
 mod transport;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use object_store::http::HttpBuilder;
 use object_store::{BackoffConfig, ObjectStore, RetryConfig};
 
+use self::login::Login;
 use self::transport::Transport;
 use super::address::{Address, Cloud};
-use super::{cause, shown};
+use super::{Connection, cause, shown};
 
 /// Unless this is set, no request goes to a metadata address: off the cloud it hangs, and on it lends a machine's rights.
 const INSTANCE_CREDENTIALS: &str = "LOGQUET_INSTANCE_CREDENTIALS";
@@ -21,16 +25,38 @@ const INSTANCE_CREDENTIALS: &str = "LOGQUET_INSTANCE_CREDENTIALS";
 /// Looks up a variable of the environment. An empty one counts as unset.
 type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-pub(super) fn connect(address: &Address) -> Result<Arc<dyn ObjectStore>> {
+/// The buckets in use, each with the region that it was found in. Their requests share a token.
+type InUse = BTreeMap<(String, Option<String>), Weak<Connection>>;
+static IN_USE: Mutex<InUse> = Mutex::new(BTreeMap::new());
+
+pub(super) fn connect(address: &Address) -> Result<Arc<Connection>> {
+    let Address::Bucket { cloud, bucket, .. } = address else { return new_connection(address) };
+    let key = (format!("{cloud:?} {bucket}"), amazon::found_region(bucket));
+    let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(connection) = in_use.get(&key).and_then(Weak::upgrade) {
+        return Ok(connection);
+    }
+    let connection = new_connection(address)?;
+    in_use.insert(key, Arc::downgrade(&connection));
+    Ok(connection)
+}
+
+fn new_connection(address: &Address) -> Result<Arc<Connection>> {
     let environment = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
     let store: object_store::Result<Arc<dyn ObjectStore>> = match address {
         Address::Bucket { cloud: Cloud::Amazon, bucket, .. } => {
-            let builder = amazon::builder(&environment)?.with_bucket_name(bucket).with_retry(retries());
-            builder.with_http_connector(Transport::Amazon).build().map(|store| Arc::new(store) as _)
+            let mut builder = amazon::builder(&environment)?.with_bucket_name(bucket).with_retry(retries());
+            if let Some(region) = amazon::found_region(bucket) {
+                builder = builder.with_region(region);
+            }
+            let transport = Transport::Amazon { bucket: bucket.clone() };
+            builder.with_http_connector(transport).build().map(|store| Arc::new(store) as _)
         }
         Address::Bucket { cloud: Cloud::Google, bucket, .. } => {
+            let login = Arc::new(Login::new(bucket, google::token_url(&environment)));
             let builder = google::builder(&environment)?.with_bucket_name(bucket).with_retry(retries());
-            builder.with_http_connector(Transport::Google).build().map(|store| Arc::new(store) as _)
+            let builder = builder.with_http_connector(Transport::Google(Arc::clone(&login)));
+            google::build(builder, login).map(|store| Arc::new(store) as _)
         }
         Address::Web(url) => {
             let builder = HttpBuilder::new().with_url(address.place()).with_retry(retries());
@@ -38,7 +64,9 @@ pub(super) fn connect(address: &Address) -> Result<Arc<dyn ObjectStore>> {
         }
     };
     // Only the innermost cause: the outer ones quote settings, which may be secrets put in the wrong variable.
-    store.map_err(|error| anyhow!("cannot use the credentials and settings in the environment: {}", cause(&error)))
+    let store = store
+        .map_err(|error| anyhow!("cannot use the credentials and settings in the environment: {}", cause(&error)))?;
+    Ok(Arc::new(Connection { store, outages: Default::default() }))
 }
 
 fn retries() -> RetryConfig {

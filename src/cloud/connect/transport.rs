@@ -1,6 +1,6 @@
 //! The HTTP client under object_store, which mends what that crate cannot take and hides what it would print.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -10,9 +10,13 @@ use object_store::client::{
 };
 use object_store::{ClientOptions, HeaderMap, HeaderValue};
 use reqwest::StatusCode;
-use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, ETAG, LAST_MODIFIED, RANGE};
+use reqwest::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, ETAG, LAST_MODIFIED, RANGE};
+use reqwest::redirect::Policy;
 use url::Url;
 
+use super::amazon;
+use super::login::Login;
+use super::pages::{PageRequest, element};
 use crate::cloud::download::UNKNOWN_SIZE;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -21,8 +25,10 @@ const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub(super) enum Transport {
-    Amazon,
-    Google,
+    Amazon {
+        bucket: String,
+    },
+    Google(Arc<Login>),
     /// Every request goes to this URL, whose secrets object_store so never sees.
     Web(Url),
 }
@@ -33,12 +39,19 @@ impl std::fmt::Debug for Transport {
     }
 }
 
-/// One for the process: to load the system's certificates takes a while.
-static CLIENT: LazyLock<Result<reqwest::Client, String>> = LazyLock::new(|| {
+type Client = LazyLock<Result<reqwest::Client, String>>;
+
+/// They last for the process: to load the system's certificates takes a while.
+static CLIENT: Client = LazyLock::new(|| client(Policy::default()));
+/// A redirect to another host loses the header `Authorization`, but would take an AWS session token along.
+static CLIENT_FOR_SESSIONS: Client = LazyLock::new(|| client(Policy::none()));
+
+fn client(redirects: Policy) -> Result<reqwest::Client, String> {
     let builder = reqwest::Client::builder().user_agent(concat!("logquet/", env!("CARGO_PKG_VERSION")));
     let builder = builder.connect_timeout(CONNECT_TIMEOUT).read_timeout(SILENCE_TIMEOUT).referer(false).http1_only();
-    builder.no_gzip().no_brotli().no_zstd().no_deflate().build().map_err(|error| error.to_string())
-});
+    let builder = builder.redirect(redirects).no_gzip().no_brotli().no_zstd().no_deflate();
+    builder.build().map_err(|error| error.to_string())
+}
 
 impl HttpConnector for Transport {
     fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
@@ -53,25 +66,26 @@ fn failure(cause: impl ToString) -> HttpError {
 #[async_trait]
 impl HttpService for Transport {
     async fn call(&self, mut request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let client = CLIENT.as_ref().map_err(failure)?;
-        match self {
-            Transport::Amazon => {}
-            // Or Google would unpack an object stored with gzip encoding, and such a download cannot be resumed.
-            Transport::Google if request.method().is_safe() && request.uri().query().is_none() => {
-                request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
-            }
-            Transport::Google => {}
+        let has_session = request.headers().contains_key("x-amz-security-token");
+        let client = if has_session { &CLIENT_FOR_SESSIONS } else { &CLIENT }.as_ref().map_err(failure)?;
+        let wants_range = request.headers().contains_key(RANGE);
+        let page = if matches!(self, Transport::Web(_)) { None } else { PageRequest::of(&request) };
+        let mut response = match self {
+            Transport::Amazon { .. } => HttpService::call(client, request).await?,
+            Transport::Google(login) => call_google(client, request, login).await?,
             Transport::Web(url) => {
                 // This moves a user and password from the URL into a header.
                 let real = client.get(url.clone()).build().map_err(|error| failure(error.without_url()))?;
                 *request.uri_mut() = real.url().as_str().parse().map_err(failure)?;
                 request.headers_mut().extend(real.headers().clone());
+                HttpService::call(client, request).await?
             }
-        }
-        let wants_range = request.headers().contains_key(RANGE);
-        let mut response = HttpService::call(client, request).await?;
+        };
         if !response.status().is_success() {
-            return Ok(without_echoes(response).await);
+            return Ok(self.without_echoes(response).await);
+        }
+        if let Some(page) = page {
+            return page.whole(response).await;
         }
         // object_store would append the whole object to the part that it has.
         if wants_range && response.status() != StatusCode::PARTIAL_CONTENT {
@@ -80,6 +94,38 @@ impl HttpService for Transport {
         complete(response.headers_mut());
         Ok(response)
     }
+}
+
+async fn call_google(
+    client: &reqwest::Client,
+    mut request: HttpRequest,
+    login: &Login,
+) -> Result<HttpResponse, HttpError> {
+    // Nothing is written to a bucket, so this asks for a token.
+    if !request.method().is_safe() {
+        if let Some(url) = &login.token_url {
+            *request.uri_mut() = url.parse().map_err(failure)?;
+        }
+        return HttpService::call(client, request).await;
+    }
+    // Or Google would unpack an object stored with gzip encoding, and such a download cannot be resumed.
+    if request.uri().query().is_none() {
+        request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+    }
+    let mut unsigned = request.clone();
+    if unsigned.headers_mut().remove(AUTHORIZATION).is_none() || login.is_given_up() {
+        return HttpService::call(client, unsigned).await;
+    }
+    let is_refusal = |response: &HttpResponse| matches!(response.status().as_u16(), 401 | 403);
+    let signed = HttpService::call(client, request).await?;
+    if !is_refusal(&signed) {
+        return Ok(signed);
+    }
+    let response = HttpService::call(client, unsigned).await?;
+    if response.status().is_success() {
+        login.give_up(&format!("were refused ({})", signed.status()));
+    }
+    Ok(if is_refusal(&response) { signed } else { response })
 }
 
 /// Adds a size and drops a date where object_store would refuse the reply for them.
@@ -98,20 +144,30 @@ fn complete(headers: &mut HeaderMap) {
     }
 }
 
-/// Cuts a refusal down to its code. The rest repeats the request, with its key, token and signature.
-async fn without_echoes(response: HttpResponse) -> HttpResponse {
-    let (mut parts, body) = response.into_parts();
-    let region = parts.headers.get("x-amz-bucket-region").and_then(|region| region.to_str().ok());
-    let start = body.bytes_stream().try_next().await.ok().flatten().unwrap_or_default();
-    let text = String::from_utf8_lossy(&start);
-    let code = text.split_once("<Code>").and_then(|(_, rest)| rest.split_once("</Code>")).map(|(code, _)| code);
-    let code = code.filter(|code| code.len() < 64 && code.bytes().all(|byte| byte.is_ascii_alphabetic()));
-    let summary = match region {
-        Some(region) if parts.status.is_redirection() || code == Some("AuthorizationHeaderMalformed") => {
-            parts.status = StatusCode::BAD_REQUEST;
-            format!("the bucket is in another region; set AWS_REGION={region}")
-        }
-        _ => code.unwrap_or_default().to_owned(),
-    };
-    HttpResponse::from_parts(parts, summary.into())
+impl Transport {
+    /// Cuts a refusal down to its code. The rest repeats the request, with its key, token and signature.
+    async fn without_echoes(&self, response: HttpResponse) -> HttpResponse {
+        let (mut parts, body) = response.into_parts();
+        let start = body.bytes_stream().try_next().await.ok().flatten().unwrap_or_default();
+        let text = String::from_utf8_lossy(&start);
+        let code = element(&text, "Code").filter(|code| is_word(code));
+        let in_header = parts.headers.get("x-amz-bucket-region").and_then(|region| region.to_str().ok());
+        // It becomes part of a host's name.
+        let region = in_header.or(element(&text, "Region")).filter(|region| is_word(region));
+        let is_elsewhere = parts.status.is_redirection()
+            || matches!(code, Some("AuthorizationHeaderMalformed" | "IllegalLocationConstraintException"));
+        let summary = match (self, region) {
+            (Transport::Amazon { bucket }, Some(region)) if is_elsewhere => {
+                amazon::remember_region(bucket, region);
+                parts.status = StatusCode::BAD_REQUEST;
+                format!("the bucket is in another region; set AWS_REGION={region}")
+            }
+            _ => code.unwrap_or_default().to_owned(),
+        };
+        HttpResponse::from_parts(parts, summary.into())
+    }
+}
+
+fn is_word(text: &str) -> bool {
+    (1..64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }

@@ -1,5 +1,7 @@
 //! Logs and stores behind URLs. Every server is started here, on loopback.
 
+mod history;
+mod networks;
 mod seaweed;
 mod server;
 
@@ -11,7 +13,7 @@ use crate::sources::{Files, gzip, job, tar};
 
 const COUNTS: &str = "SELECT run, source, count(*) FROM events GROUP BY 1, 2 ORDER BY 1, 2";
 
-/// A sandbox whose commands take `endpoint` for both clouds.
+/// A sandbox whose commands take `endpoint` for both clouds. It is their proxy too, so no request can go elsewhere.
 struct Client {
     sandbox: Sandbox,
     environment: Vec<(&'static str, String)>,
@@ -19,8 +21,9 @@ struct Client {
 
 impl Client {
     fn of(endpoint: &str) -> Client {
-        let environment = ["AWS_ENDPOINT_URL", "GOOGLE_BASE_URL"].map(|name| (name, endpoint.to_owned())).to_vec();
-        Client { sandbox: Sandbox::new(), environment }
+        let environment =
+            ["AWS_ENDPOINT_URL", "GOOGLE_BASE_URL", "ALL_PROXY"].map(|name| (name, endpoint.to_owned())).to_vec();
+        Client { sandbox: Sandbox::new(), environment }.with(&[("NO_PROXY", "127.0.0.1")])
     }
 
     fn with(mut self, variables: &[(&'static str, &str)]) -> Client {
@@ -106,7 +109,7 @@ fn encoded_busy_and_interrupted_downloads_come_whole() {
 }
 
 #[test]
-fn a_failure_names_the_url_and_the_cause_and_stores_nothing() {
+fn a_failure_names_the_url_and_the_cause_and_strict_stores_nothing() {
     let server = two_jobs();
     let client = Client::of(&server.url);
     client.sandbox.write("keep.log", klog(1, "m"));
@@ -128,7 +131,7 @@ fn a_failure_names_the_url_and_the_cause_and_stores_nothing() {
     ] {
         server.fetched();
         server.quirk(key, quirk);
-        client.run(&["ingest", "gs://ci/logs"]).exits(1).says(&format!("gs://ci/{key}")).says(cause);
+        client.run(&["ingest", "gs://ci/logs", "--strict"]).exits(1).says(&format!("gs://ci/{key}")).says(cause);
         assert!(server.fetched().iter().filter(|name| *name == "build-log.txt").count() <= 6, "retries are bounded");
     }
     assert_eq!(client.rows("SELECT run FROM runs", &[]), ["keep.log"]);

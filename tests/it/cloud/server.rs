@@ -1,4 +1,5 @@
-//! A stand-in for Google Cloud Storage's XML API, S3 and a plain web server, on loopback. It has one bucket, `ci`.
+//! A stand-in for Google Cloud Storage's XML API, S3 and a plain web server, on loopback. Its buckets all hold
+//! the same objects: `ci` is open to all, `abroad` wants its own region, and `private` and `moved` refuse.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -22,6 +23,17 @@ pub(super) enum Quirk {
     BreaksAndIgnoresRanges,
 }
 
+/// What a request for a later page of a listing gets, in place of the page.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum PageFault {
+    Busy,
+    CutOff,
+    /// With status 200, as S3 may once it has begun to answer.
+    ErrorInBody,
+    /// No keys, and a token for the same keys.
+    Empty,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Request {
     pub(super) method: String,
@@ -35,6 +47,10 @@ pub(super) struct Request {
 pub(super) struct State {
     pub(super) objects: BTreeMap<String, Vec<u8>>,
     pub(super) quirks: BTreeMap<String, Quirk>,
+    /// Used up from the end.
+    pub(super) page_faults: Vec<PageFault>,
+    /// The status with which a request that has a bearer token is refused.
+    pub(super) refuses_tokens: Option<&'static str>,
     pub(super) requests: Vec<Request>,
     pub(super) bytes_sent: usize,
 }
@@ -79,7 +95,8 @@ impl Server {
 }
 
 fn serve(mut connection: TcpStream, state: &Mutex<State>) -> Option<()> {
-    let mut lines = BufReader::new(&connection).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let mut reader = BufReader::new(&connection);
+    let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let first = lines.next()?;
     let mut words = first.split(' ');
     let (method, target) = (words.next()?.to_owned(), words.next()?);
@@ -91,6 +108,8 @@ fn serve(mut connection: TcpStream, state: &Mutex<State>) -> Option<()> {
         query: url::form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
         headers: lines.filter_map(header).collect(),
     };
+    let length = request.headers.get("content-length").map_or(0, |length| length.parse().unwrap());
+    reader.read_exact(&mut vec![0; length]).ok()?;
     let mut state = state.lock().unwrap();
     let (head, mut body) = state.answer(&request);
     if request.method == "HEAD" {
@@ -122,30 +141,69 @@ fn tag(bytes: &[u8]) -> String {
 
 impl State {
     fn answer(&mut self, request: &Request) -> Reply {
+        let signature = request.headers.get("authorization").map_or("", String::as_str);
+        if let Some(status) = self.refuses_tokens.filter(|_| signature.starts_with("Bearer")) {
+            return error(status, "AuthenticationRequired", request);
+        }
         match request.path.split_once('/').unwrap_or((&request.path, "")) {
-            ("ci", "") => self.list(request),
-            ("ci", key) => self.get(key, request),
+            ("token", "expired") => xml("400 Bad Request", r#"{"error": "invalid_grant"}"#.into()),
+            ("token", _) => xml("200 OK", r#"{"access_token": "fresh", "expires_in": 3600}"#.into()),
+            ("abroad", _) if !signature.contains("/eu-north-1/") => xml(
+                "400 Bad Request",
+                "<Error><Code>AuthorizationHeaderMalformed</Code><Region>eu-north-1</Region></Error>".into(),
+            ),
+            ("ci" | "abroad", "") => self.list(request),
+            ("ci" | "abroad", key) => self.get(key, request),
+            ("renamed", "") => xml("200 OK", "<ListBucketResult/>".into()),
             ("private", _) => error("403 Forbidden", "AccessDenied", request),
             ("moved", _) => xml("301 Moved Permanently\r\nx-amz-bucket-region: eu-west-3", String::new()),
             _ => error("404 Not Found", "NoSuchBucket", request),
         }
     }
 
-    fn list(&self, request: &Request) -> Reply {
-        let [prefix, after] =
-            ["prefix", "continuation-token"].map(|name| request.query.get(name).cloned().unwrap_or_default());
-        let mut matching = self.objects.iter().filter(|(key, _)| key.starts_with(&prefix) && **key > after);
-        let page: Vec<_> = matching.by_ref().take(PAGE_SIZE).collect();
-        let mut body = String::from("<ListBucketResult>");
-        for (key, bytes) in &page {
-            let (size, tag) = (bytes.len(), tag(bytes));
-            body += &format!("<Contents><Key>{key}</Key><LastModified>2021-03-09T12:00:00.000Z</LastModified>");
-            body += &format!("<ETag>{tag}</ETag><Size>{size}</Size></Contents>");
+    fn list(&mut self, request: &Request) -> Reply {
+        let [prefix, delimiter, token] = ["prefix", "delimiter", "continuation-token"]
+            .map(|name| request.query.get(name).cloned().unwrap_or_default());
+        let fault = if token.is_empty() { None } else { self.page_faults.pop() };
+        // A folder stands for all the keys in it.
+        let entry = |key: &'_ String| match key[prefix.len()..].find('/') {
+            Some(end) if delimiter == "/" => key[..=prefix.len() + end].to_owned(),
+            _ => key.clone(),
+        };
+        let mut entries: Vec<String> = self.objects.keys().filter(|key| key.starts_with(&prefix)).map(entry).collect();
+        entries.dedup();
+        entries.retain(|entry| entry.as_str() > token.trim_start_matches('+'));
+        let page = &entries[..entries.len().min(PAGE_SIZE)];
+        let mut body = String::new();
+        for key in page {
+            body += &match self.objects.get(key).filter(|_| delimiter.is_empty() || !key[prefix.len()..].contains('/'))
+            {
+                Some(bytes) => format!(
+                    "<Contents><Key>{key}</Key><LastModified>2021-03-09T12:00:00.000Z</LastModified>\
+                     <ETag>{}</ETag><Size>{}</Size></Contents>",
+                    tag(bytes),
+                    bytes.len()
+                ),
+                None => format!("<CommonPrefixes><Prefix>{key}</Prefix></CommonPrefixes>"),
+            };
         }
-        if let (Some((key, _)), Some(_)) = (page.last(), matching.next()) {
-            body += &format!("<IsTruncated>true</IsTruncated><NextContinuationToken>{key}</NextContinuationToken>");
+        let goes_on = |token: &str| {
+            format!("<IsTruncated>true</IsTruncated><NextContinuationToken>{token}</NextContinuationToken>")
+        };
+        if entries.len() > page.len() {
+            body += &goes_on(&page[PAGE_SIZE - 1]);
         }
-        xml("200 OK", body + "</ListBucketResult>")
+        let listing = |inside: String| xml("200 OK", format!("<ListBucketResult>{inside}</ListBucketResult>"));
+        match fault {
+            None => listing(body),
+            Some(PageFault::Busy) => error("503 Service Unavailable", "SlowDown", request),
+            Some(PageFault::ErrorInBody) => error("200 OK", "InternalError", request),
+            Some(PageFault::Empty) => listing(goes_on(&format!("+{token}"))),
+            Some(PageFault::CutOff) => {
+                let (head, whole) = listing(body);
+                (head, whole[..whole.len() / 2].to_vec())
+            }
+        }
     }
 
     fn get(&self, key: &str, request: &Request) -> Reply {

@@ -87,17 +87,27 @@ pub(super) fn failed_steps(evidence: &Evidence<'_>) -> Result<Vec<FailedStep>> {
                 failed_step.places.push((console.source.clone(), first.number..=last.number));
             }
         }
+        failed_step.reasons = best_account(accounts);
         if let Some(step) = step {
-            let lines = lines_of(step.message.as_deref().unwrap_or_default(), step.line, step.end_ts);
-            accounts.push(reasons(&step.source, &without_frame(&lines)));
+            if !failed_step.reasons.first().is_some_and(|reason| reason.rank.is_some()) {
+                let lines = lines_of(step.message.as_deref().unwrap_or_default(), step.line, step.end_ts);
+                let stated = reasons(&step.source, &without_frame(&lines));
+                failed_step.reasons = best_account(vec![std::mem::take(&mut failed_step.reasons), stated]);
+            }
             failed_step.period = step.start_ts.zip(step.end_ts).map(|(start, end)| start..=end);
         }
-        failed_step.reasons = best_account(accounts);
         let phase = step.and_then(|step| step.phase.as_deref()).or(clause.and_then(|clause| clause.phase));
         let message = failed_step.reasons.first().and_then(|reason| reason.message.as_deref()).unwrap_or_default();
         let is_pod = clause.map_or(!name.contains(' '), |clause| clause.test.is_some());
         failed_step.stage = stage::of_ci_operator_step(own_name, is_pod, phase, message);
         found.push(failed_step);
+    }
+    // Observers, and steps that run beside others, are interrupted once another has failed.
+    let is_interrupted = |step: &FailedStep| {
+        step.reasons.first().is_some_and(Reason::is_stop) && step.stage == Some(Stage::Infrastructure)
+    };
+    if found.iter().any(|step| !is_interrupted(step) && step.stage != Some(Stage::Cleanup)) {
+        found.retain(|step| !is_interrupted(step));
     }
     // A step that was running when the job was stopped has no end. The console's last lines tell why.
     if let Some(stop) =
@@ -182,11 +192,7 @@ fn copy_in_console<'a, 'b>(name: &str, lines: &'b [Line<'a>], failed_first: bool
         (Some(start), Some(end)) if start < end => &lines[start + 1..end],
         (Some(start), _) => lines[start + 1..].split(is_own_word).next().unwrap_or_default(),
         (None, Some(end)) => lines[..end].rsplit(is_own_word).next().unwrap_or_default(),
-        (None, None) if failed_first => lines
-            .split(is_own_word)
-            .next()
-            .filter(|copy| !copy.iter().any(|line| line.text.contains(CLOSING_ERROR)))
-            .unwrap_or_default(),
+        (None, None) if failed_first => lines.split(|line| line.is_ci_operators).next().unwrap_or_default(),
         (None, None) => &[],
     }
 }

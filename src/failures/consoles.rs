@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::evidence::{Evidence, Line, between, visible};
-use super::rank::{CLEAR_SEVERITY, severity};
+use super::rank::severity;
 use super::reason::{Reason, reasons};
 use super::stage::{self, Stage};
 use super::wording::{PASSES_ON, wording};
@@ -88,7 +88,7 @@ fn ends_fatally(lines: &[Line<'_>]) -> bool {
         } else if went_on && !line.text.starts_with("[INFO] ") {
             return false;
         }
-        is_last &= severity(line, false) >= CLEAR_SEVERITY;
+        is_last &= severity(line, false).is_clear;
     }
     false
 }
@@ -121,6 +121,8 @@ impl Consoles {
                 ..FailedStep::default()
             });
         }
+        // Some systems go on after a failed command. One that gives a clear error explains more than one that does not.
+        self.failed_steps.sort_by_key(|step| !step.reasons.first().is_some_and(Reason::is_clear));
         let is_unexplained = failed_starts.is_empty() && console.system != "prow";
         if is_unexplained && (console.result.is_some_and(JobResult::is_failure) || ends_fatally(&visible(lines))) {
             self.failed_logs.push(source.to_owned());

@@ -63,6 +63,7 @@ pub(crate) struct Record {
     pub(crate) line: u64,
     pub(crate) ts: Option<Micros>,
     pub(crate) level: Option<Level>,
+    pub(crate) is_ci_operators: bool,
     pub(crate) message: String,
 }
 
@@ -73,6 +74,8 @@ pub(crate) struct Line<'a> {
     pub(crate) ts: Option<Micros>,
     /// Only a record's first line has one.
     pub(crate) level: Option<Level>,
+    /// Whether its record has the format of ci-operator.
+    pub(crate) is_ci_operators: bool,
     pub(crate) text: &'a str,
 }
 
@@ -84,7 +87,13 @@ impl Log {
             let last = self.records.get(index + 1).map_or(u64::MAX, |next| next.line.max(record.line));
             let mut level = record.level;
             for (number, text) in (record.line..).zip(record.message.split('\n')) {
-                lines.push(Line { number: number.min(last), ts: record.ts, level: level.take(), text });
+                lines.push(Line {
+                    number: number.min(last),
+                    ts: record.ts,
+                    level: level.take(),
+                    is_ci_operators: record.is_ci_operators,
+                    text,
+                });
             }
         }
         lines
@@ -93,7 +102,7 @@ impl Log {
 
 /// The lines of a message that a report file holds. They all have the place of the report's entry.
 pub(crate) fn lines_of(message: &str, number: u64, ts: Option<Micros>) -> Vec<Line<'_>> {
-    message.lines().map(|text| Line { number, ts, level: None, text }).collect()
+    message.lines().map(|text| Line { number, ts, text, ..Line::default() }).collect()
 }
 
 /// The lines with numbers from `first` to `last`.

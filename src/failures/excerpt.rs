@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use super::evidence::Line;
-use super::rank::Ranked;
-use super::wording::{CAUSE, LABELLED, PASSES_ON, wording};
+use super::rank::{Ranked, last_own_line};
+use super::wording::{CAUSE, LABELLED, MENTION, STOPPED, wording};
 
 pub(super) const MAX_LINES: usize = 30;
-const LINES_BEFORE: usize = 6;
-const LINES_AFTER: usize = 12;
+const LINES_BEFORE: usize = 4;
+const ENDING_LINES: usize = 10;
+const LONG_ENDING_LINES: usize = 18;
+/// Stands for lines that are left out.
+const GAP: Line<'static> = Line { text: "…", number: 0, ts: None, level: None, is_ci_operators: false };
 const MAX_LINE_BYTES: usize = 2_000;
 /// A line up to this long is a message as it stands.
 const MESSAGE_BYTES: usize = 300;
@@ -20,6 +23,11 @@ wording! {
         | the_pod_\S+_failed_after_\S+_\(failed_containers:[^)]*\): )+"#;
     /// The field of a printed Go value that holds the words of an error.
     TELLING_FIELD = r#"(?-i:\b(?:s|msg|Msg|message|Message|ErrMessage|Desc)):_?"((?:[^"\\]|\\.){8,})"#;
+    /// The message of a JSON record that another text quotes.
+    JSON_MESSAGE = r#"\{"\w+":.*"msg":"([^"]+)""#;
+    /// Prow's wrapper around every step signs its records so.
+    ENTRYPOINT_FIELDS = r"_component=entrypoint_.*";
+    EXIT = r"\bexit(ed|ing)?\b | wrapped_(process|command) | marked_build";
     GO_VALUE = r"<\*?[\w.\[\]]+_\|_[^>]*> | &[\w.]+\{ | \w\.\w+\{\w+: | (?-i:^(s|msg|Message)):_";
 }
 
@@ -32,6 +40,11 @@ pub(super) fn telling_part(line: &str) -> &str {
         && let Some(field) = TELLING_FIELD.regex().captures(text.as_bytes()).and_then(|found| found.get(1))
     {
         text = text.get(field.range()).unwrap_or(text);
+    }
+    if STOPPED.is_in(text) {
+        let quoted = JSON_MESSAGE.regex().captures(text.as_bytes()).and_then(|found| text.get(found.get(1)?.range()));
+        let fields = ENTRYPOINT_FIELDS.regex().find(text.as_bytes());
+        text = quoted.or(fields.map(|fields| &text[..fields.start()])).unwrap_or(text);
     }
     if text.len() <= MESSAGE_BYTES {
         return text;
@@ -55,26 +68,43 @@ pub(super) fn telling_part(line: &str) -> &str {
     &text[..last_space.unwrap_or(end)]
 }
 
-/// The stretch around `lines[index]` that holds most of the ranked lines, with some context.
-pub(super) fn window(lines: &[Line<'_>], index: usize, ranked: &[Ranked]) -> Range<usize> {
-    let reach = index.saturating_sub(MAX_LINES - 1)..lines.len().min(index + MAX_LINES);
+/// The stretch of at most `size` lines around `lines[index]` that holds most of the ranked lines.
+pub(super) fn window(lines: &[Line<'_>], index: usize, ranked: &[Ranked], size: usize) -> Range<usize> {
+    let reach = index.saturating_sub(size - 1)..lines.len().min(index + size);
     let mut weights = vec![0.0; reach.len()];
     for line in ranked.iter().filter(|line| reach.contains(&line.index)) {
-        weights[line.index - reach.start] = line.severity;
+        weights[line.index - reach.start] = line.severity.points;
     }
-    let weight_from = |start: usize| -> f32 { weights[start - reach.start..].iter().take(MAX_LINES).sum() };
+    let weight_from = |start: usize| -> f32 { weights[start - reach.start..].iter().take(size).sum() };
     // What follows an error explains it more often than what went before.
-    let usual_start = index.saturating_sub(LINES_BEFORE);
-    let latest_start = usual_start.min(lines.len().saturating_sub(MAX_LINES)).max(reach.start);
-    let starts = (reach.start..=index).filter(|start| start + MAX_LINES >= lines.len().min(index + LINES_AFTER / 2));
-    let worth = |&start: &usize| weight_from(start) - start.abs_diff(latest_start) as f32 * 0.4;
+    let usual_start = index.saturating_sub(size / 4).min(lines.len().saturating_sub(size)).max(reach.start);
+    let starts = (reach.start..=index).filter(|start| start + size >= lines.len().min(index + size / 4));
+    let worth = |&start: &usize| weight_from(start) - start.abs_diff(usual_start) as f32 * 0.4;
     let start = starts.max_by(|one, other| worth(one).total_cmp(&worth(other))).unwrap_or(usual_start);
-    let mut end = lines.len().min(start + MAX_LINES);
-    // One wrapper shows how it ended. More add nothing.
-    while end > index + 2 && PASSES_ON.is_in(lines[end - 1].text) && PASSES_ON.is_in(lines[end - 2].text) {
-        end -= 1;
+    start..lines.len().min(start + size)
+}
+
+/// The story of the best line. Where the output goes on to end in words of failure, a gap and those follow.
+pub(super) fn with_ending<'a>(lines: &[Line<'a>], best: &Ranked, ranked: &[Ranked]) -> Vec<Line<'a>> {
+    let index = best.index;
+    // One or two wrappers show how it ended. More add nothing.
+    let lines = &lines[..lines.len().min(last_own_line(lines).max(index) + 3)];
+    if lines.len() - index <= MAX_LINES - LINES_BEFORE {
+        return lines[window(lines, index, ranked, MAX_LINES)].to_vec();
     }
-    start..end
+    let speaks = |line: &Line<'_>| !EXIT.is_in(line.text) && (MENTION.is_in(line.text) || LABELLED.is_in(line.text));
+    let last_word = (lines.len().saturating_sub(MAX_LINES)..lines.len()).rfind(|&at| speaks(&lines[at]));
+    // Where the best line is only a guess, the end of the output is as good a one.
+    let (end, ending_lines) = match last_word {
+        _ if !best.severity.is_clear => (lines.len(), LONG_ENDING_LINES),
+        Some(last_word) => (lines.len().min(last_word + 3), ENDING_LINES),
+        None => return lines[window(lines, index, ranked, MAX_LINES)].to_vec(),
+    };
+    let around = window(lines, index, ranked, MAX_LINES - 1 - ending_lines);
+    let end = end.max(around.end);
+    let start = end.saturating_sub(ending_lines).max(around.end);
+    let gap = (start > around.end).then_some(GAP);
+    lines[around].iter().copied().chain(gap).chain(lines[start..end].iter().copied()).collect()
 }
 
 /// The lines as one text. A very long one is cut, around `message` if it holds that.
@@ -97,6 +127,6 @@ pub(super) fn text_of(lines: &[Line<'_>], message: &str) -> Option<String> {
 pub(super) fn after_last_lines(lines: &[Line<'_>], reason: &super::reason::Reason) -> Option<String> {
     let mut lines = super::evidence::visible(&lines[lines.len().saturating_sub(MAX_LINES - 2)..]);
     let message = reason.message.as_deref().unwrap_or_default();
-    lines.extend(["…", message].map(|text| Line { text, ..Line::default() }));
+    lines.extend([GAP, Line { text: message, ..Line::default() }]);
     text_of(&lines, message)
 }

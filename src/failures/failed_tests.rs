@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::evidence::{FailedTest, Line, between, lines_of, visible};
 use super::excerpt::{self, MAX_LINES, telling_part};
-use super::rank::rank;
+use super::rank::{rank, severity};
 use super::reason::{Reason, reasons};
 use super::wording::wording;
 
@@ -27,9 +27,7 @@ pub(super) fn without_parents(tests: &[FailedTest]) -> Vec<&FailedTest> {
         parents.extend(name.match_indices('/').map(|(at, _)| (test.suite.as_str(), &name[..at])));
     }
     let is_parent = |test: &FailedTest| test.name.as_deref().is_some_and(|name| parents.contains(&(&test.suite, name)));
-    let has_own_message =
-        |test: &FailedTest| test.message.as_deref().is_some_and(|message| super::wording::CAUSE.is_in(message));
-    tests.iter().filter(|test| !is_parent(test) || has_own_message(test)).collect()
+    tests.iter().filter(|test| !is_parent(test)).collect()
 }
 
 /// `log` is the lines of the test's source, if that is a console.
@@ -37,22 +35,24 @@ pub(super) fn reason(test: &FailedTest, log: &[Line<'_>]) -> Reason {
     let line = test.line.unwrap_or(1);
     let message = visible(&lines_of(test.message.as_deref().unwrap_or_default(), line, test.ts));
     let telling = message.iter().take(MAX_LINES).position(|line| !PRELUDE.is_in(line.text));
+    // A long text that opens with no word of failure is the test's output, and the reason is somewhere in it.
+    let is_output = |index: usize| message.len() > MAX_LINES && severity(&message[index], true).points == 0.0;
     let output = lines_of(test.output.as_deref().unwrap_or_default(), line, test.ts);
-    let mut reason = match telling {
-        Some(index) => {
-            let start = index.saturating_sub(LINES_BEFORE);
-            Reason::at(&test.source, &message[index], &message[start..message.len().min(start + MAX_LINES)])
-        }
-        None => match reasons(&test.source, &output).into_iter().next().filter(|reason| reason.rank.is_some()) {
-            Some(reason) => reason,
-            None if message.is_empty() => {
-                Reason { source: Some(test.source.clone()), ts: test.ts, ..Reason::default() }
-            }
-            None => Reason::at(&test.source, &message[0], &message[..message.len().min(MAX_LINES)]),
-        },
+    let best_of =
+        |lines: &[Line<'_>]| reasons(&test.source, lines).into_iter().next().filter(|found| found.rank.is_some());
+    if telling.is_none_or(is_output)
+        && let Some(found) = best_of(&message).or_else(|| best_of(&output))
+    {
+        return in_log(&found, test, log).unwrap_or(found);
+    }
+    let index = telling.unwrap_or(0);
+    let start = index.saturating_sub(LINES_BEFORE);
+    let mut reason = match message.get(index) {
+        Some(line) => Reason::at(&test.source, line, &message[start..message.len().min(start + MAX_LINES)]),
+        None => Reason { source: Some(test.source.clone()), ts: test.ts, ..Reason::default() },
     };
     reason.line = test.line;
-    in_log(&reason, test, log).unwrap_or(reason)
+    in_log(&reason, test, log).or_else(|| in_log(&reason, test, &output)).unwrap_or(reason)
 }
 
 /// The same reason, at the nearest line of the console that has it, with the console's own lines around it.
@@ -64,15 +64,12 @@ fn in_log(reason: &Reason, test: &FailedTest, log: &[Line<'_>]) -> Option<Reason
     };
     let holders = near.iter().enumerate().filter(|(_, line)| line.text.contains(message));
     let (index, found) = holders.min_by_key(|(_, line)| line.number.abs_diff(test.line.unwrap_or(0)))?;
-    // Where newlines were lost, the neighbours of a line are anything at all.
-    if near.get(index + 1).is_some_and(|next| next.number == found.number) {
-        return None;
-    }
     let before = visible(&near[index.saturating_sub(2 * MAX_LINES)..index]);
     let lines = [&before[..], &visible(&near[index..near.len().min(index + 2 * MAX_LINES)])].concat();
-    let window = excerpt::window(&lines, before.len().min(lines.len().checked_sub(1)?), &rank(&lines));
+    let window = excerpt::window(&lines, before.len().min(lines.len().checked_sub(1)?), &rank(&lines), MAX_LINES);
     Some(Reason {
         line: Some(found.number),
+        message: reason.message.clone().or(Some(telling_part(found.text).to_owned())),
         ts: reason.ts.or(found.ts),
         excerpt: excerpt::text_of(&lines[window], telling_part(message)),
         ..reason.clone()

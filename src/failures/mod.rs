@@ -171,11 +171,11 @@ fn rows(evidence: &Evidence<'_>, steps: &[FailedStep], tests: &[&FailedTest]) ->
         }
     }
     // Tests of unknown origin are taken to be the first step's, unless that has a clear reason of its own.
-    if steps
-        .first()
-        .is_some_and(|step| !step.reasons.first().is_some_and(Reason::is_clear) && step.stage != Some(Stage::Cleanup))
+    if let Some(first) = steps.first().filter(|step| step.stage != Some(Stage::Cleanup))
+        && (!tests_of[0].is_empty() || !first.reasons.first().is_some_and(Reason::is_clear))
     {
         tests_of[0].append(&mut strays);
+        tests_of[0].sort_by_key(|(test, _)| test.message.is_none());
     }
 
     let mut failures = Vec::new();
@@ -185,7 +185,7 @@ fn rows(evidence: &Evidence<'_>, steps: &[FailedStep], tests: &[&FailedTest]) ->
         let own = |reason: &Reason| row(step.stage, Some(step), None, reason.clone());
         let best = step.reasons.first();
         // An install's tests only say that it failed. Its output says why.
-        let leads = |reason: &&Reason| reason.is_stop() || reason.is_clear() && step.stage == Some(Stage::Install);
+        let leads = |reason: &&Reason| reason.is_stop() || reason.rank.is_some() && step.stage == Some(Stage::Install);
         if tests.is_empty() && best.is_none() {
             rows.push(own(&Reason::default()));
         } else if tests.is_empty() {
@@ -223,7 +223,7 @@ fn test_reasons<'a>(evidence: &Evidence<'_>, tests: &[&'a FailedTest]) -> Result
     let shape_of = |reason: &Reason| reason.message.as_deref().map(signature::shape);
     let mut shares = HashMap::<_, usize>::new();
     found.iter().for_each(|(_, reason)| *shares.entry(shape_of(reason)).or_default() += 1);
-    found.sort_by_cached_key(|(_, reason)| (reason.message.is_none(), std::cmp::Reverse(shares[&shape_of(reason)])));
+    found.sort_by_cached_key(|(test, reason)| (test.message.is_none(), std::cmp::Reverse(shares[&shape_of(reason)])));
     Ok(found)
 }
 

@@ -9,34 +9,35 @@
 use std::collections::HashMap;
 
 use super::evidence::Line;
-use super::wording::{CAUSE, LABELLED, MENTION, NEGATIVE, PASSES_ON, PLACE, ROUTINE, STOPPED};
+use super::wording::{BARE_LABEL, CAUSE, LABELLED, MENTION, NEGATIVE, PASSES_ON, PLACE, ROUTINE, STOPPED};
 use crate::model::Level;
 use crate::text::pattern::pattern;
 
 /// Lines with a score that are at most so far apart tell one story, and are equally near the end.
 const STORY_GAP: usize = 6;
 /// Each doubling of the distance from the end costs a point, in units of so many lines.
-const NEAR_THE_END: f32 = 20.0;
+const NEAR_THE_END: f32 = 50.0;
 const LAST_WORDS: usize = 3;
-pub(super) const STOPPED_SCORE: f32 = 20.0;
-/// From this severity on, a line is an error beyond doubt.
-pub(super) const CLEAR_SEVERITY: f32 = 4.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Ranked {
     /// Its place among the lines.
     pub(super) index: usize,
-    pub(super) severity: f32,
+    /// The place of the last line of its story.
+    pub(super) story: usize,
+    pub(super) severity: Severity,
     pub(super) score: f32,
 }
 
 /// The lines that may tell why, the best first. Of equals, the earliest: later errors tend to follow from it.
 pub(super) fn rank(lines: &[Line<'_>]) -> Vec<Ranked> {
-    let is_own = |line: &Line<'_>| !PASSES_ON.is_in(line.text) && !line.text.starts_with('+');
-    let end = lines.iter().rposition(is_own).unwrap_or(0);
+    let end = last_own_line(lines);
     let weigh = |(index, line): (usize, &Line<'_>)| {
+        // Under a bare `Error:`, the next line is the error.
+        let is_announced = index > 0 && BARE_LABEL.is_in(lines[index - 1].text);
+        let line = if is_announced { &Line { level: Some(Level::Error), ..*line } } else { line };
         let severity = severity(line, index + LAST_WORDS > end);
-        (severity > 0.0).then_some(Ranked { index, severity, score: severity })
+        (severity.points > 0.0).then_some(Ranked { index, story: index, severity, score: severity.points })
     };
     let mut ranked: Vec<Ranked> = lines.iter().enumerate().filter_map(weigh).collect();
 
@@ -50,8 +51,10 @@ pub(super) fn rank(lines: &[Line<'_>]) -> Vec<Ranked> {
     for story in ranked.chunk_by_mut(|earlier, later| later.index - earlier.index <= STORY_GAP) {
         let story_end = story[story.len() - 1].index;
         for line in story {
-            // In a story of many screens, only the last is near the end.
-            let distance = end.saturating_sub(story_end.min(line.index + 30));
+            line.story = story_end;
+            // A compiler's list of errors is read from the top. Of any other long story, only the end is near.
+            let is_listed = PLACE.is_in(lines[line.index].text);
+            let distance = end.saturating_sub(if is_listed { story_end } else { story_end.min(line.index + 30) });
             line.score -= (1.0 + distance as f32 / NEAR_THE_END).log2();
         }
     }
@@ -59,36 +62,54 @@ pub(super) fn rank(lines: &[Line<'_>]) -> Vec<Ranked> {
     ranked
 }
 
-/// How strongly a line speaks of a failure, wherever it stands; 0 if it does not.
-pub(super) fn severity(line: &Line<'_>, is_last_word: bool) -> f32 {
+/// The last line that is neither a wrapper's nor the trace of a shell.
+pub(super) fn last_own_line(lines: &[Line<'_>]) -> usize {
+    lines.iter().rposition(|line| !PASSES_ON.is_in(line.text) && !line.text.starts_with('+')).unwrap_or(0)
+}
+
+/// How a line speaks of a failure, wherever it stands.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Severity {
+    /// 0 if it does not.
+    pub(super) points: f32,
+    /// It has the level or the label of an error.
+    pub(super) is_clear: bool,
+    /// The CI system ended the step with it.
+    pub(super) is_stop: bool,
+}
+
+pub(super) fn severity(line: &Line<'_>, is_last_word: bool) -> Severity {
     let text = line.text;
+    let is_labelled = line.level >= Some(Level::Error) || LABELLED.is_in(text);
     let alarm = match line.level {
         Some(Level::Fatal) => 5.0,
-        Some(Level::Error) => 4.0,
-        _ if LABELLED.is_in(text) => 4.0,
+        _ if is_labelled => 4.0,
         _ if MENTION.is_in(text) => 2.0,
         _ => 0.0,
     };
-    let cause = if CAUSE.is_in(text) { 2.0 } else { 0.0 };
+    // An error that wraps another tells more than either.
+    let cause = [0.0, 2.0, 2.5][CAUSE.count_in(text)];
     let place = if PLACE.is_in(text) { 1.5 } else { 0.0 };
     let mut points: f32 = alarm + cause + place;
-    if points == 0.0 && is_last_word && NEGATIVE.is_in(text) {
-        points = 1.5;
+    if is_last_word && (points > 0.0 || NEGATIVE.is_in(text)) {
+        points = points.max(1.0) + 0.5;
     }
     if (points > 0.0 || is_last_word) && STOPPED.is_in(text) {
-        return STOPPED_SCORE;
+        return Severity { points: 20.0, is_clear: true, is_stop: true };
     }
     if points == 0.0 || PASSES_ON.is_in(text) {
-        return 0.0;
+        return Severity::default();
     }
-    let is_calm = matches!(line.level, Some(Level::Debug | Level::Info | Level::Warning));
-    if ROUTINE.is_in(text) && alarm < 4.0 {
-        0.0
-    } else if is_calm || ROUTINE.is_in(text) {
-        points / 2.0
-    } else {
-        points
+    let is_routine = ROUTINE.is_in(text) || matches!(line.level, Some(Level::Debug | Level::Info | Level::Warning));
+    if is_routine && !is_labelled && place == 0.0 && ROUTINE.is_in(text) {
+        return Severity::default();
     }
+    // A heading leaves it to the next line to say what happened.
+    let is_heading = text.ends_with(':') && cause == 0.0;
+    if is_routine || is_heading {
+        points /= 2.0;
+    }
+    Severity { points, is_clear: is_labelled && !is_routine, is_stop: false }
 }
 
 fn start_of(text: &str) -> &str {

@@ -1,10 +1,8 @@
 //! The lines of a failed step into its reasons.
 
-use std::ops::Range;
-
 use super::evidence::{Line, visible};
 use super::excerpt::{self, MAX_LINES, telling_part};
-use super::rank::{CLEAR_SEVERITY, Ranked, STOPPED_SCORE, rank};
+use super::rank::{Ranked, rank};
 use super::signature::shape;
 use super::wording::PASSES_ON;
 use crate::model::Micros;
@@ -13,7 +11,7 @@ use crate::model::Micros;
 pub(super) const RANKED_LINES: usize = 5_000;
 const MAX_REASONS: usize = 3;
 /// A further reason may score so much less than the best.
-const RUNNER_UP_MARGIN: f32 = 3.0;
+const RUNNER_UP_MARGIN: f32 = 4.5;
 const LAST_LINES: usize = 20;
 
 /// A line that is offered as the reason, with the lines around it.
@@ -46,12 +44,12 @@ impl Reason {
     }
 
     pub(super) fn is_clear(&self) -> bool {
-        self.rank.is_some_and(|rank| rank.severity >= CLEAR_SEVERITY)
+        self.rank.is_some_and(|rank| rank.severity.is_clear)
     }
 
     /// Whether the CI system ended the step.
     pub(super) fn is_stop(&self) -> bool {
-        self.rank.is_some_and(|rank| rank.severity >= STOPPED_SCORE)
+        self.rank.is_some_and(|rank| rank.severity.is_stop)
     }
 }
 
@@ -61,27 +59,32 @@ pub(super) fn reasons(source: &str, lines: &[Line<'_>]) -> Vec<Reason> {
     let ranked = rank(&lines);
     let Some(best) = ranked.first() else { return Vec::from_iter(without_cause(source, &lines)) };
     let mut reasons = Vec::<Reason>::new();
-    let mut shown = Vec::<Range<usize>>::new();
+    let mut shown = Vec::new();
     let mut shapes = Vec::new();
-    let is_stop = best.severity >= STOPPED_SCORE;
-    let is_rival = |line: &&Ranked| line.severity >= CLEAR_SEVERITY && line.score >= best.score - RUNNER_UP_MARGIN;
+    let is_stop = best.severity.is_stop;
+    let is_rival = |line: &&Ranked| {
+        line.story != best.story && line.severity.is_clear && line.score >= best.score - RUNNER_UP_MARGIN
+    };
+    let mut stories = Vec::new();
     for candidate in [best].into_iter().chain(ranked[1..].iter().filter(is_rival)) {
         let line = &lines[candidate.index];
-        if reasons.len() == MAX_REASONS || shown.iter().any(|window| window.contains(&candidate.index)) {
+        if reasons.len() == MAX_REASONS || shown.contains(&line.text) || stories.contains(&candidate.story) {
             continue;
         }
         let shape = shape(telling_part(line.text));
         if shapes.contains(&shape) {
             continue;
         }
-        let window = match is_stop {
+        let around = match is_stop {
             // What the step was doing matters more than how it took the signal.
-            true => candidate.index.saturating_sub(LAST_LINES)..candidate.index + 1,
-            false => excerpt::window(&lines, candidate.index, &ranked),
+            true => lines[candidate.index.saturating_sub(LAST_LINES)..=candidate.index].to_vec(),
+            false if reasons.is_empty() => excerpt::with_ending(&lines, candidate, &ranked),
+            false => lines[excerpt::window(&lines, candidate.index, &ranked, LAST_LINES)].to_vec(),
         };
-        reasons.push(Reason { rank: Some(*candidate), ..Reason::at(source, line, &lines[window.clone()]) });
+        reasons.push(Reason { rank: Some(*candidate), ..Reason::at(source, line, &around) });
         shapes.push(shape);
-        shown.push(window);
+        stories.push(candidate.story);
+        shown.extend(around.iter().map(|line| line.text));
         if is_stop {
             break;
         }

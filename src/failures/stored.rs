@@ -226,6 +226,7 @@ impl Logs for StoredLogs<'_, '_> {
             }
             let group = self.rows.group(location)?;
             let (lines, times) = (group.column("line")?, group.column("ts")?);
+            let formats = group.column("format")?;
             let (levels, messages) = (group.column("level")?, group.column("message")?);
             for row in location.rows.clone().rev().take(wanted - records.len()) {
                 let message = messages.string(row).unwrap_or_default();
@@ -235,6 +236,7 @@ impl Logs for StoredLogs<'_, '_> {
                     line: lines.integer(row).unwrap_or(1) as u64,
                     ts: times.integer(row),
                     level,
+                    is_ci_operators: formats.text(row) == Some("ci_operator"),
                     message,
                 });
             }

@@ -24,6 +24,15 @@ impl Wording {
         self.0.is_match(&text[..END_BYTES]) || self.0.is_match_at(text, text.len() - END_BYTES)
     }
 
+    /// 0, 1, or 2 for more.
+    pub(super) fn count_in(&self, text: &str) -> usize {
+        if text.len() > 2 * END_BYTES {
+            usize::from(self.is_in(text))
+        } else {
+            self.0.find_iter(text.as_bytes()).take(2).count()
+        }
+    }
+
     pub(super) fn regex(&self) -> &Regex {
         &self.0
     }
@@ -55,41 +64,45 @@ wording! {
 
     /// The line calls itself an error: `error:`, `[ERROR]`, `KeyError:`, `FAIL`, a cross.
     pub(super) LABELLED = r"
-        (^|[\s\[(:*|]) (error|fatal|panic|failure|failed|exception) (_?\[?[a-z]{0,4}\d+\]?|_error)? (:|\]|!)
+        (^|[\s\[(:*|]) (error|fatal|panic|failure|failed|exception) (_?\[?[a-z]{0,4}\d+\]?|_error)? (:|\]|!|_\[\S+\]:)
         | (?-i: (^|[^\w/.=-]) (ERROR|FATAL|FAIL|FAILED|FAILURE|PANIC|ERR!) ($|[^\w/.=-]) )
         | (?-i: [a-z](Error|Exception|Expired|Failure)(\)|:|_\[|$) ) | (?-i: ^E_{2,}\S )
         | \bpanicked_at\b | segmentation_fault | core_dumped | \d:\d+_+error_ | ^not_ok\b | ^(✗|✘|✖|✕|×|❌|●|⨯)";
 
+    /// A label alone, which leaves the error to the next line.
+    pub(super) BARE_LABEL = r"^(\d+\)_)?(error|failure|fatal):$ | ^\*_what_went_wrong:$";
+
     /// It says what went wrong.
-    pub(super) CAUSE = r"
-        \b(cannot|can't|could_not|couldn't|unable_to|failed_to|did_not|didn't|does_not|doesn't|is_not|are_not|was_not)\b
-        | \bnot_(found|available|ready|defined|permitted|allowed|supported|installed|set|exist|match)
-        | \bno_(such|space|matching|route|module|rule|member)\b | \bnever\b | \bmust_(be|have|not)\b
-        | \b(denied|refused|forbidden|unauthorized|unreachable|unavailable|undefined|undeclared|unresolved|unbound)\b
-        | \b(invalid|illegal|unexpected|unknown|unsupported|unrecognized|missing|mismatch|mismatched|incompatible)\b
-        | \btimed?_out\b | \btimeout_(of|while|waiting|reached|exceeded) | \b(exceeded|expired|evicted|killed|conflict)\b
-        | \bout_of_memory\b | \bexpected\b | \bassertion";
+    pub(super) CAUSE = r"(^|[^\w/.-]) (
+          cannot | can't | (could|did|does|do|is|are|was|has)(_not|n't) | unable_to | failed_to | never | must_(be|have|not)
+        | not_(found|available|ready|defined|permitted|allowed|supported|installed|set|exist|match)
+        | no_(such|space|matching|route|module|rule|member) | out_of_memory | expected | assertion\w*
+        | denied | refused | forbidden | unauthorized | unreachable | unavailable | undefined | undeclared | unresolved | unbound
+        | invalid | illegal | unexpected | unknown | unsupported | unrecognized | missing | mismatch(ed)? | incompatible
+        | timed?_out | timeout_(of|while|waiting|reached) | exceeded | expired | evicted | killed | conflict
+        ) ($|[^\w/-])";
 
     /// It speaks of failing, in a word that is not part of a name or a path.
     pub(super) MENTION = r"(^|[^\w/.-]) (errors?|fail(s|ed|ing|ures?)?|fatal|panic|exception|abort(ed|ing)|problems?|issues|violations?|offenses?|regressions?)
         ($|[^\w/.-]|\.$|\._)";
 
     /// It starts with a place in a file, as compilers and linters print one.
-    pub(super) PLACE = r"^(\S+_)?\S+\.\w+(:\d+(:\d+)?:?_|\(\d+(,\d+)?\):|:\[\d+,\d+\]) | ^\d+:\d+_+\w | :_line_\d+:";
+    pub(super) PLACE = r"^(\S+_)?\S+\.\w+(:_?\d+(:\d+)?:?_|\(\d+(,\d+)?\):|:\[\d+,\d+\]) | ^\d+:\d+_+\w | :_line_\d+:";
 
     /// It only passes on a failure that something else had: an exit status, a tally, advice.
     pub(super) PASSES_ON = r"
         exit(ed|ing)?_(with_)?(a_)?(non-zero_)?(exit_|error_|return_)?(status|code|ret|value)?[_:=]*'?-?\d+'?\W*$
-        | exited_with_(code_)?\d+(_during|,_reason) | returned_(a_)?non-zero | non-zero_exit | exit_(status|code)_\d+._func=
+        | exited_with_(code_)?\d+(_during|,_reason) | returned_(a_)?non-zero | non-zero_exit | wrapped_process_failed
         | ^\S*make(\[\d+\])?:_(\*\*\*_(\[|waiting)|leaving) | recipe_for_target | ^ninja:_build_stopped
         | ^(\[\w+\]_)?build_fail(ed|ure)\b | ^failure:_build_failed | marked_build_as_failure | ^finished:_ | ^failed_in_branch
         | ^error:_(could_not_compile|aborting_due_to|test_failed|test_run_failed|build_failed) | ^some_steps_failed
         | ^step_.*failed_after | ^your_build_has_been | ^the_build_has_been | ^cleaning_up_orphan
         | npm_(err!|error)(_(code|errno|a_complete|this_is|failed_at|test_failed|command|path|lifecycle|\S+@\S+_)|_*$|_{2,})
         | elifecycle | ^\W*(fail|failed|failures?|errors?|error_summary)\W*$ | (?-i:^FAIL\s+\S+\s+[\d.]+s$)
-        | \bre-?run_ | for_more_(information|details|info) | \[help_\d\] | to_see_the_full | ^\W*traceback_\(most
+        | \bre-?run_ | for_more_(information|details|info) | ^\S*_*\[help_\d\] | to_see_the_full | ^\W*traceback_\(most
         | \b\d+_(blocking_)?(fail|failed|failing|failures?|errors?|problems?)\b[^:]*$ | \b(failures|failed|errors):_*\d
-        | \b\d+_tests?_failed | failed_due_to_a_\w+_failure";
+        | \b\d+_(of_\d+_)?(tests?_)?failed | failed_due_to_a_\w+_failure
+        | \b(build|tests?|suites?|compilation|job|task|command|run|checks?)_(has_|have_)?failed\W*$";
 
     /// It is routine, whatever words it has: a pass, a warning, an echoed command, a frame of a stack, a line of code.
     pub(super) ROUTINE = r"

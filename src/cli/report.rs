@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use clap::{Args, ValueHint};
+use clap::{Args, ValueEnum, ValueHint};
 
 use super::options::Scope;
 use crate::render::file::OutputFile;
@@ -18,7 +18,8 @@ Without --run, the report is about the latest run that failed.
 Examples:
   logquet report job-folder/
   logquet report --run 103
-  logquet report jobs/ -o report.html";
+  logquet report jobs/ -o report.html
+  logquet report job-folder/ --format markdown >> \"$GITHUB_STEP_SUMMARY\"";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES, mut_arg("run", |run| run.help("The run to explain; the others stay its baseline")))]
@@ -26,21 +27,49 @@ pub(super) struct Report {
     /// Logs to read in place of the store: files, folders, archives, URLs, or - for standard input
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Write a page that works offline (FILE.html), or the text (FILE.txt)
+    /// Write it to a file, in the format of its ending: .html, .md, .json or .txt
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Output")]
     output: Option<PathBuf>,
+    /// The form of the report; text by default
+    #[arg(long, value_name = "FORMAT", help_heading = "Output")]
+    format: Option<ReportFormat>,
     #[command(flatten)]
     scope: Scope,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ReportFormat {
+    /// For a terminal
+    Text,
+    /// One object, for programs
+    Json,
+    /// For a bug, a pull request or a job's summary
+    #[value(alias = "md")]
+    Markdown,
+    /// A page with a timeline, which works offline
+    Html,
+}
+
 impl Report {
     pub(super) fn run(self) -> Result<()> {
-        let is_page = self.output.as_deref().map(is_page).transpose()?.unwrap_or(false);
+        let format = match (self.format, &self.output) {
+            (Some(format), _) => format,
+            (None, Some(path)) => ReportFormat::of_file(path)?,
+            (None, None) => ReportFormat::Text,
+        };
         let file = self.output.as_deref().map(|path| OutputFile::create(path, &self.scope.store())).transpose()?;
         let mut session = self.scope.open(&self.paths, Printer::default())?;
-        let Some(mut file) = file else { return session.print_report() };
+        if file.is_none() && format == ReportFormat::Text {
+            return session.print_report();
+        }
         let (report, logs) = (session.report()?, &session.logs_as_typed);
-        let text = if is_page { report.html(logs) } else { report.terminal(Screen::FILE.width, false, logs) };
+        let text = match format {
+            ReportFormat::Text => report.terminal(Screen::FILE.width, false, logs),
+            ReportFormat::Json => report.json(logs),
+            ReportFormat::Markdown => report.markdown(logs),
+            ReportFormat::Html => report.html(logs),
+        };
+        let Some(mut file) = file else { return Ok(message::print(&text)?) };
         file.append(|file| Ok(file.write_all(text.as_bytes())?))?;
         file.publish()?;
         message::status(&format!("Wrote {}", file.path().display()));
@@ -48,10 +77,17 @@ impl Report {
     }
 }
 
-fn is_page(path: &Path) -> Result<bool> {
-    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("html" | "htm") => Ok(true),
-        Some("txt" | "") => Ok(false),
-        _ => bail!(Usage(format!("cannot write a report as {}: end the name in .html or .txt", path.display()))),
+impl ReportFormat {
+    fn of_file(path: &Path) -> Result<ReportFormat> {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("html" | "htm") => Ok(ReportFormat::Html),
+            Some("json") => Ok(ReportFormat::Json),
+            Some("md" | "markdown") => Ok(ReportFormat::Markdown),
+            Some("txt" | "") => Ok(ReportFormat::Text),
+            _ => bail!(Usage(format!(
+                "cannot write a report as {}: end the name in .html, .md, .json or .txt, or give --format",
+                path.display()
+            ))),
+        }
     }
 }

@@ -13,14 +13,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::evidence::{Evidence, Line, Step, lines_of};
-use super::reason::{Reason, reasons};
+use super::evidence::{Evidence, Line, Step, between, lines_of};
+use super::reason::{RANKED_LINES, Reason, reasons};
 use super::stage::{self, Stage};
 use super::wording::wording;
-use super::{ALL_RECORDS, FailedStep, MAX_ROWS};
-use crate::model::Status;
+use super::{ALL_RECORDS, FailedStep, MAX_STEPS, Place, step_of};
+use crate::model::{Level, Status};
 
-const CONSOLE: &str = "build-log.txt";
+pub(super) const CONSOLE: &str = "build-log.txt";
 const CLOSING_ERROR: &str = "could not run steps: ";
 
 wording! {
@@ -40,98 +40,117 @@ struct Clause<'a> {
     lines: Vec<Line<'a>>,
 }
 
+/// What the search has at hand.
+struct Job<'a> {
+    evidence: &'a Evidence<'a>,
+    console: &'a str,
+    lines: &'a [Line<'a>],
+    clauses: Vec<Clause<'a>>,
+    /// The name of the multi-stage test, where the closing error does not give it.
+    test: &'a str,
+}
+
 pub(super) fn failed_steps(evidence: &Evidence<'_>) -> Result<Vec<FailedStep>> {
     let steps: Vec<&Step> = evidence.steps.iter().filter(|step| step.system.is_none()).collect();
-    let sources = evidence.logs.sources();
-    let is_text_log = |source: &&str| sources.contains(source) && !source.ends_with("ci-operator.log");
-    let of_steps = steps.iter().map(|step| step.source.as_str()).find(is_text_log);
-    let lone_log = match sources[..] {
-        [only] if evidence.logs.may_tell_of_failure(only)? => Some(only),
-        _ => None,
-    };
-    let console_name = Some(CONSOLE).filter(is_text_log).or(of_steps).or(lone_log);
-    let console = console_name.map(|source| evidence.logs.tail(source, ALL_RECORDS)).transpose()?.unwrap_or_default();
+    let console = console_of(evidence, &steps)?.map(|source| evidence.logs.tail(source, ALL_RECORDS));
+    let console = console.transpose()?.unwrap_or_default();
     let lines = console.lines();
-    let clauses = closing_clauses(&lines);
+    let job = Job {
+        evidence,
+        console: &console.source,
+        lines: &lines,
+        clauses: closing_clauses(&lines),
+        test: common_prefix(&steps),
+    };
 
     let mut failed = lasting_failures(&steps);
-    // A step of the graph has a description in JUnit, and its name only in the closing error.
-    let has_graph_clause = clauses.iter().any(|clause| clause.test.is_none());
-    let has_pod =
-        clauses.iter().any(|clause| clause.test.is_some()) || failed.iter().any(|step| !step.name.contains(' '));
-    failed.retain(|step| !(step.name.contains(' ') && (has_graph_clause || has_pod)));
-    let mut names: Vec<&str> = Vec::new();
-    let in_order = clauses.iter().map(|clause| clause.name).chain(failed.iter().map(|step| step.name.as_str()));
-    let mut seen = BTreeSet::new();
-    names.extend(in_order.filter(|name| seen.insert(*name)).take(MAX_ROWS));
-    let test_prefix = common_prefix(&steps);
-
-    let mut found = Vec::new();
-    for name in names {
-        let step = failed.iter().find(|step| step.name == name);
-        let clause = clauses.iter().find(|clause| clause.name == name);
-        let test = clause.and_then(|clause| clause.test).unwrap_or(test_prefix);
-        let own_name = name.strip_prefix(test).and_then(|rest| rest.strip_prefix('-')).unwrap_or(name);
-        let mut failed_step = FailedStep { name: Some(name.to_owned()), ..FailedStep::default() };
-
-        let mut accounts = Vec::new();
-        if let Some(source) = sources.iter().find(|source| is_log_of(name, source)) {
-            accounts.push(reasons(source, &evidence.logs.tail(source, ALL_RECORDS)?.lines()));
-            failed_step.folder = source.strip_suffix(CONSOLE).map(str::to_owned);
-        }
-        let copy = copy_in_console(name, &lines, clause.is_some_and(|clause| std::ptr::eq(clause, &clauses[0])));
-        let quoted = clause.map_or(&[][..], |clause| &clause.lines);
-        for lines in [copy, quoted] {
-            accounts.push(reasons(&console.source, &without_frame(lines)));
-            if let (Some(first), Some(last)) = (lines.first(), lines.last()) {
-                failed_step.places.push((console.source.clone(), first.number..=last.number));
-            }
-        }
-        failed_step.reasons = best_account(accounts);
-        if let Some(step) = step {
-            if !failed_step.reasons.first().is_some_and(|reason| reason.rank.is_some()) {
-                let lines = lines_of(step.message.as_deref().unwrap_or_default(), step.line, step.end_ts);
-                let stated = reasons(&step.source, &without_frame(&lines));
-                failed_step.reasons = best_account(vec![std::mem::take(&mut failed_step.reasons), stated]);
-            }
-            failed_step.period = step.start_ts.zip(step.end_ts).map(|(start, end)| start..=end);
-        }
-        let phase = step.and_then(|step| step.phase.as_deref()).or(clause.and_then(|clause| clause.phase));
-        let message = failed_step.reasons.first().and_then(|reason| reason.message.as_deref()).unwrap_or_default();
-        let is_pod = clause.map_or(!name.contains(' '), |clause| clause.test.is_some());
-        failed_step.stage = stage::of_ci_operator_step(own_name, is_pod, phase, message);
-        found.push(failed_step);
+    // JUnit only describes a step of the graph, and the description adds nothing once any step has a name.
+    if !job.clauses.is_empty() || failed.iter().any(|step| !is_description(&step.name)) {
+        failed.retain(|step| !is_description(&step.name));
     }
+    let names = job.clauses.iter().map(|clause| clause.name).chain(failed.iter().map(|step| step.name.as_str()));
+    let mut seen = BTreeSet::new();
+    let names = names.filter(|name| seen.insert(*name)).take(MAX_STEPS);
+    let explain = |name| job.explain(name, failed.iter().copied().find(|step| step.name == name));
+    let mut found = names.map(explain).collect::<Result<Vec<_>>>()?;
+
     // Observers, and steps that run beside others, are interrupted once another has failed.
-    let is_interrupted = |step: &FailedStep| {
-        step.reasons.first().is_some_and(Reason::is_stop) && step.stage == Some(Stage::Infrastructure)
-    };
-    if found.iter().any(|step| !is_interrupted(step) && step.stage != Some(Stage::Cleanup)) {
+    let is_stopped = |step: &FailedStep| step.reasons.first().is_some_and(Reason::is_stop);
+    let is_interrupted = |step: &FailedStep| is_stopped(step) && step.stage == Some(Stage::Infrastructure);
+    if found.iter().any(|step| !is_interrupted(step) && !step.is_cleanup()) {
         found.retain(|step| !is_interrupted(step));
     }
-    // A step that was running when the job was stopped has no end. The console's last lines tell why.
-    if let Some(stop) =
-        reasons(&console.source, lines.rsplit(|line| line.text.starts_with("Running step ")).next().unwrap_or_default())
-            .into_iter()
-            .find(Reason::is_stop)
-        && let Some(step) =
-            steps.iter().rfind(|step| step.status == Status::Incomplete && step.source == console.source)
-        && !found.iter().any(|known| known.reasons.first().is_some_and(Reason::is_stop))
-    {
-        let stage = if stage::is_systems_fault(stop.message.as_deref().unwrap_or_default()) {
-            Some(Stage::Infrastructure)
-        } else {
-            stage::of_ci_operator_step(
-                step.name.strip_prefix(test_prefix).unwrap_or(&step.name),
-                true,
-                step.phase.as_deref(),
-                "",
-            )
-        };
-        found.retain(|known| known.name.as_ref() != Some(&step.name));
-        found.push(FailedStep { name: Some(step.name.clone()), stage, reasons: vec![stop], ..FailedStep::default() });
+    if let Some(stopped) = job.stopped_step(&steps).filter(|_| !found.iter().any(is_stopped)) {
+        found.retain(|step| step.name != stopped.name);
+        found.push(stopped);
     }
     Ok(found)
+}
+
+fn is_description(name: &str) -> bool {
+    name.contains(' ')
+}
+
+/// The source that holds the job's own output.
+fn console_of<'a>(evidence: &'a Evidence<'_>, steps: &[&'a Step]) -> Result<Option<&'a str>> {
+    let sources = evidence.logs.sources();
+    let is_console = |source: &&str| sources.binary_search(source).is_ok() && !source.ends_with("ci-operator.log");
+    let found = [CONSOLE].into_iter().chain(steps.iter().map(|step| step.source.as_str())).find(is_console);
+    Ok(match sources[..] {
+        [only] if found.is_none() && evidence.logs.may_tell_of_failure(only)? => Some(only),
+        _ => found,
+    })
+}
+
+impl Job<'_> {
+    fn explain(&self, name: &str, step: Option<&Step>) -> Result<FailedStep> {
+        let clause = self.clauses.iter().find(|clause| clause.name == name);
+        let logs = self.evidence.logs;
+        let mut accounts = Vec::new();
+        if let Some(own_log) = logs.sources().into_iter().find(|source| is_log_of(name, source)) {
+            accounts.push(reasons(own_log, &logs.tail(own_log, RANKED_LINES)?.lines()));
+        }
+        let failed_first = self.clauses.first().is_some_and(|first| first.name == name);
+        let mut places = Vec::new();
+        for lines in [copy_in_console(name, self.lines, failed_first), clause.map_or(&[], |clause| &clause.lines)] {
+            accounts.push(reasons(self.console, &without_frame(lines)));
+            if let (Some(first), Some(last)) = (lines.first(), lines.last()) {
+                places.push(Place { source: self.console.to_owned(), lines: first.number..=last.number });
+            }
+        }
+        let mut found = best_account(accounts);
+        if let Some(step) = step.filter(|_| !found.first().is_some_and(Reason::has_cause)) {
+            let lines = lines_of(step.message.as_deref().unwrap_or_default(), step.line, step.end_ts);
+            found = best_account(vec![found, reasons(&step.source, &without_frame(&lines))]);
+        }
+        let phase = step.and_then(|step| step.phase.as_deref()).or(clause.and_then(|clause| clause.phase));
+        let is_pod = clause.map_or(!is_description(name), |clause| clause.test.is_some());
+        let own_name = own_name(name, clause.and_then(|clause| clause.test).unwrap_or(self.test));
+        let message = found.first().and_then(|reason| reason.message.as_deref()).unwrap_or_default();
+        Ok(FailedStep {
+            name: Some(name.to_owned()),
+            stage: stage::of_ci_operator_step(own_name, is_pod, phase, message),
+            period: step.and_then(|step| Some(step.start_ts?..=step.end_ts?)),
+            places,
+            reasons: found,
+        })
+    }
+
+    /// A step that was running when the whole job was stopped has no end. The lines after its start tell why.
+    fn stopped_step(&self, steps: &[&Step]) -> Option<FailedStep> {
+        let is_cut_off =
+            |step: &Step| step.end_ts.is_none() && matches!(step.status, Status::Incomplete | Status::Failed);
+        let step = steps.iter().find(|step| is_cut_off(step) && step.source == self.console)?;
+        let after_start = between(self.lines, step.line, u64::MAX);
+        let stop = reasons(self.console, after_start).into_iter().find(Reason::is_stop)?;
+        let message = stop.message.as_deref().unwrap_or_default();
+        let stage = stage::of_ci_operator_step(own_name(&step.name, self.test), true, step.phase.as_deref(), message);
+        Some(FailedStep { name: Some(step.name.clone()), stage, reasons: vec![stop], ..FailedStep::default() })
+    }
+}
+
+fn own_name<'a>(step: &'a str, test: &str) -> &'a str {
+    step.strip_prefix(test).and_then(|rest| rest.strip_prefix('-')).unwrap_or(step)
 }
 
 /// The failed steps, less those that passed when they were tried again.
@@ -163,13 +182,8 @@ fn common_prefix<'a>(steps: &[&'a Step]) -> &'a str {
     middle.rmatch_indices('-').map(|(at, _)| &middle[..at]).find(is_common).unwrap_or_default()
 }
 
-/// `artifacts/TEST/STEP/build-log.txt` is the log of the step `TEST-STEP`.
 fn is_log_of(step: &str, source: &str) -> bool {
-    let mut folders = source.rsplit('/');
-    let (Some(CONSOLE), Some(own_name), Some(test)) = (folders.next(), folders.next(), folders.next()) else {
-        return false;
-    };
-    step.strip_prefix(test).and_then(|rest| rest.strip_prefix('-')) == Some(own_name)
+    source.ends_with(CONSOLE) && source.matches('/').count() == 3 && step_of(source).as_deref() == Some(step)
 }
 
 /// The output of a step as the console has it. Where the console's start is cut off, so may that be.
@@ -223,7 +237,7 @@ fn closing_clauses<'a>(lines: &[Line<'a>]) -> Vec<Clause<'a>> {
             rest = whole.end();
         }
         if let Some(open) = clauses.last_mut() {
-            let level = if rest > 0 { Some(crate::model::Level::Error) } else { line.level };
+            let level = if rest > 0 { Some(Level::Error) } else { line.level };
             open.lines.push(Line { text: &line.text[rest..], level, ..*line });
         }
     }
@@ -231,7 +245,7 @@ fn closing_clauses<'a>(lines: &[Line<'a>]) -> Vec<Clause<'a>> {
 }
 
 fn without_frame<'a>(lines: &[Line<'a>]) -> Vec<Line<'a>> {
-    let recent = &lines[lines.len().saturating_sub(super::reason::RANKED_LINES)..];
+    let recent = &lines[lines.len().saturating_sub(RANKED_LINES)..];
     recent.iter().filter(|line| !FRAME.is_in(line.text)).copied().collect()
 }
 

@@ -1,13 +1,16 @@
 //! The failed steps of CI consoles, and the logs that end in a fatal line.
 
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
+
 use anyhow::Result;
 
-use super::evidence::{Evidence, Line, between, visible};
+use super::evidence::{Evidence, FailedTest, Line, between, visible};
 use super::rank::severity;
 use super::reason::{Reason, reasons};
 use super::stage::{self, Stage};
 use super::wording::{PASSES_ON, wording};
-use super::{ALL_RECORDS, FailedStep};
+use super::{ALL_RECORDS, FailedStep, MAX_STEPS, Place};
 use crate::model::{JobResult, Level, Position, Status};
 use crate::parse::{CiConsole, CiStep, CiWatcher};
 
@@ -34,8 +37,8 @@ wording! {
 pub(super) struct Consoles {
     pub(super) result: Option<JobResult>,
     pub(super) failed_steps: Vec<FailedStep>,
-    /// The lines of steps that passed, by source.
-    pub(super) passed: Vec<(String, std::ops::RangeInclusive<u64>)>,
+    /// The lines of the steps that passed, by source and in order.
+    passed: HashMap<String, Vec<RangeInclusive<u64>>>,
     /// Sources that end as if they failed, whether a system says so or not.
     pub(super) failed_logs: Vec<String>,
 }
@@ -43,9 +46,10 @@ pub(super) struct Consoles {
 /// The marks are read again from the records, since a store of an earlier release has no steps for them.
 pub(super) fn read(evidence: &Evidence<'_>) -> Result<Consoles> {
     let mut consoles = Consoles::default();
+    let steps = evidence.steps.iter().filter(|step| step.system.is_some());
+    let with_steps: HashSet<&str> = steps.map(|step| step.source.as_str()).collect();
     for source in evidence.logs.sources() {
-        let has_steps = evidence.steps.iter().any(|step| step.system.is_some() && step.source == source);
-        if !has_steps {
+        if !with_steps.contains(source) {
             if !evidence.logs.may_tell_of_failure(source)? {
                 continue;
             }
@@ -93,53 +97,73 @@ fn ends_fatally(lines: &[Line<'_>]) -> bool {
     false
 }
 
+/// The name and the lines of the last step that did some work, or all the lines if they are no console's.
+pub(super) fn last_step<'a, 'b>(lines: &'b [Line<'a>]) -> (Option<String>, &'b [Line<'a>]) {
+    let steps = watch(lines).finish().map(|console| console.steps).unwrap_or_default();
+    match steps.into_iter().rfind(|step| !step.is_cleanup) {
+        Some(step) => (Some(step.name.clone()), output_of(&step, lines)),
+        None => (None, lines),
+    }
+}
+
+fn output_of<'a, 'b>(step: &CiStep, lines: &'b [Line<'a>]) -> &'b [Line<'a>] {
+    between(lines, step.last_echo_line.unwrap_or(step.position.line), step.last_line.unwrap_or(u64::MAX))
+}
+
 impl Consoles {
+    /// Whether the test was run by a step that passed all the same.
+    pub(super) fn has_passed(&self, test: &FailedTest) -> bool {
+        let Some(passed) = self.passed.get(&test.source) else { return false };
+        let line = test.line.unwrap_or(u64::MAX);
+        passed[..passed.partition_point(|lines| *lines.start() <= line)]
+            .last()
+            .is_some_and(|lines| lines.contains(&line))
+    }
+
     fn add(&mut self, source: &str, console: &CiConsole, lines: &[Line<'_>]) {
         self.result = self.result.max(console.result);
-        let range = |step: &CiStep| step.position.line..=step.last_line.unwrap_or(u64::MAX);
-        let failed = || console.steps.iter().filter(|step| step.status == Status::Failed);
         if console.result == Some(JobResult::Success) {
-            return self.passed.push((source.to_owned(), 0..=u64::MAX));
+            self.passed.insert(source.to_owned(), vec![0..=u64::MAX]);
+            return;
         }
-        let passed = console.steps.iter().filter(|step| step.status == Status::Passed);
-        let failed_starts: Vec<u64> = failed().map(|step| step.position.line).collect();
-        let holds_failure = |step: &CiStep| {
+        let range = |step: &CiStep| step.position.line..=step.last_line.unwrap_or(u64::MAX);
+        let with_status = |status: Status| console.steps.iter().filter(move |step| step.status == status);
+        let failed_starts: Vec<u64> = with_status(Status::Failed).map(|step| step.position.line).collect();
+        // A step around a failed one only passes that failure on.
+        let is_innermost = |step: &&CiStep| {
             let next = failed_starts.partition_point(|&start| start <= step.position.line);
-            failed_starts.get(next).is_some_and(|start| Some(*start) < step.last_line)
+            failed_starts.get(next).is_none_or(|start| Some(*start) >= step.last_line)
         };
-        self.passed.extend(passed.filter(|step| !holds_failure(step)).map(|step| (source.to_owned(), range(step))));
-        for step in failed().filter(|step| !holds_failure(step)).take(super::MAX_ROWS) {
+        self.passed.insert(source.to_owned(), with_status(Status::Passed).filter(is_innermost).map(range).collect());
+        for step in with_status(Status::Failed).filter(is_innermost).take(MAX_STEPS) {
             let reasons = step_reasons(source, step, console, lines);
             let message = reasons.first().and_then(|reason| reason.message.as_deref()).unwrap_or_default();
-            let stage = if step.is_cleanup { Some(Stage::Cleanup) } else { stage::of_command(&step.name, message) };
-            let name = Some(step.name.clone()).filter(|name| !name.is_empty());
             self.failed_steps.push(FailedStep {
-                name,
-                stage,
-                places: vec![(source.to_owned(), range(step))],
+                name: Some(step.name.clone()).filter(|name| !name.is_empty()),
+                stage: if step.is_cleanup { Some(Stage::Cleanup) } else { stage::of_command(&step.name, message) },
+                places: vec![Place { source: source.to_owned(), lines: range(step) }],
+                period: None,
                 reasons,
-                ..FailedStep::default()
             });
         }
-        // Some systems go on after a failed command. One that gives a clear error explains more than one that does not.
+        // Some systems go on after a failed command. One with a clear error explains more than one without.
         self.failed_steps.sort_by_key(|step| !step.reasons.first().is_some_and(Reason::is_clear));
-        let is_unexplained = failed_starts.is_empty() && console.system != "prow";
-        if is_unexplained && (console.result.is_some_and(JobResult::is_failure) || ends_fatally(&visible(lines))) {
+        let has_failed = console.result.map_or_else(|| ends_fatally(&visible(lines)), JobResult::is_failure);
+        if has_failed && failed_starts.is_empty() {
             self.failed_logs.push(source.to_owned());
         }
     }
 }
 
 fn step_reasons(source: &str, step: &CiStep, console: &CiConsole, lines: &[Line<'_>]) -> Vec<Reason> {
-    let first = step.last_echo_line.unwrap_or(step.position.line);
     let last = step.last_line.unwrap_or(u64::MAX);
-    let own = reasons(source, between(lines, first, last));
+    let own = reasons(source, output_of(step, lines));
     let Some(verdict) = console.verdict_line.filter(|&verdict| verdict > last) else { return own };
     let closing = reasons(source, between(lines, verdict.saturating_sub(VERDICT_LINES).max(last + 1), verdict));
-    let has_cause = own.first().is_some_and(|reason| reason.rank.is_some());
+    let has_cause = own.first().is_some_and(Reason::has_cause);
     match closing.into_iter().next() {
         Some(mut closing) if closing.is_stop() || closing.is_clear() && !has_cause => {
-            closing.excerpt = super::excerpt::after_last_lines(between(lines, first, last), &closing);
+            closing.excerpt = super::excerpt::after_last_lines(output_of(step, lines), &closing);
             vec![closing]
         }
         _ => own,

@@ -18,7 +18,7 @@ pub(crate) struct Evidence<'a> {
 
 /// Reads the run's logs on demand: most of them have no bearing.
 pub(crate) trait Logs {
-    /// The sources that have records.
+    /// The sources that have records, sorted.
     fn sources(&self) -> Vec<&str>;
     /// Whether a source may be the output of a job or a program that died, as far as can be told without its text.
     fn may_tell_of_failure(&self, source: &str) -> Result<bool>;

@@ -43,6 +43,10 @@ impl Reason {
         self.rank.map_or(f32::MIN, |rank| rank.score)
     }
 
+    pub(super) fn has_cause(&self) -> bool {
+        self.rank.is_some()
+    }
+
     pub(super) fn is_clear(&self) -> bool {
         self.rank.is_some_and(|rank| rank.severity.is_clear)
     }

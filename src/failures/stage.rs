@@ -45,10 +45,6 @@ wording! {
     SYSTEM_NAME = r"^set_up_job$ | ^(prepare|get).(executor|script|sources)$ | ^run_actions/checkout | ^git_clone_";
 }
 
-pub(super) fn is_systems_fault(message: &str) -> bool {
-    SYSTEM_FAULT.is_in(message)
-}
-
 /// `name` is without the name of the multi-stage test, which says what the whole job is for.
 pub(super) fn of_ci_operator_step(name: &str, is_pod: bool, phase: Option<&str>, message: &str) -> Option<Stage> {
     let is_import = name.starts_with('[') && !name.starts_with("[images")
@@ -61,7 +57,7 @@ pub(super) fn of_ci_operator_step(name: &str, is_pod: bool, phase: Option<&str>,
             || BUILD_NAME.is_in(name));
     Some(match phase {
         Some("post") => Stage::Cleanup,
-        _ if is_import || is_systems_fault(message) => Stage::Infrastructure,
+        _ if is_import || SYSTEM_FAULT.is_in(message) => Stage::Infrastructure,
         _ if is_build => Stage::Build,
         Some("pre") => Stage::Install,
         None if CLEANUP_NAME.is_in(name) => Stage::Cleanup,

@@ -1,20 +1,24 @@
 //! Finds the failures of runs from their stored rows, so that it needs no logs and is the same for any store.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::evidence::{Evidence, FailedTest, Log, Logs, Record, Step};
-use super::{Failure, MAX_ROWS, Stage, explain};
+use super::{Failure, Stage, explain};
 use crate::model::{Level, Status};
 use crate::schema::Table;
 use crate::store::rows::FailuresRow;
-use crate::store::{Location, Parts, RunRows};
+use crate::store::{Location, Parts, RunRows, StoredColumn};
 
 /// Of a log with more text than this, only the end is read.
 const MAX_LOG_BYTES: usize = 64 << 20;
+/// Of further failed tests, only the start of the text is read.
+const TESTS_READ_WHOLE: usize = 50;
+const BRIEF_BYTES: usize = 4 << 10;
 /// So many of a log's last records tell what kind of log it is.
 const TELLING_RECORDS: usize = 5;
 /// Formats that only services and monitors write.
@@ -39,7 +43,10 @@ pub(crate) fn each_row(
         let events = rows.locations(Table::Events, run)?;
         let logs = StoredLogs::new(&rows, &events);
         let evidence = Evidence { result, steps: steps(&rows, run)?, tests: failed_tests(&rows, run)?, logs: &logs };
-        for (rank, failure) in (1..).zip(explain(&evidence)?) {
+        // A fault in the rules must not keep logs out of the store. The row without a message then tells of it.
+        let failures =
+            catch_unwind(AssertUnwindSafe(|| explain(&evidence))).unwrap_or_else(|_| Ok(vec![Failure::default()]));
+        for (rank, failure) in (1..).zip(failures?) {
             write(&failure.row(run, rank))?;
         }
     }
@@ -65,12 +72,10 @@ impl Failure {
 }
 
 fn result_of(rows: &RunRows<'_>, run: &str) -> Result<Option<String>> {
-    let Some(location) = rows.locations(Table::Runs, run)?.first().map(|first| (rows.group(first), first.rows.start))
-    else {
-        return Ok(None);
-    };
-    let (group, row) = location;
-    Ok(group?.column("result")?.string(row))
+    match rows.locations(Table::Runs, run)?.first() {
+        Some(location) => Ok(rows.group(location)?.column("result")?.string(location.rows.start)),
+        None => Ok(None),
+    }
 }
 
 fn steps(rows: &RunRows<'_>, run: &str) -> Result<Vec<Step>> {
@@ -97,63 +102,77 @@ fn steps(rows: &RunRows<'_>, run: &str) -> Result<Vec<Step>> {
     Ok(steps)
 }
 
-/// What the attempts of a test with a failed one add up to, as in the view `test_outcomes`.
-#[derive(Default)]
-struct Attempts {
-    has_passed: bool,
-    is_informing: bool,
-    /// The runner's own ruling.
-    verdict: Option<String>,
-}
+/// A test is its suite, class and name.
+type TestId = [String; 3];
 
-impl Attempts {
-    fn failed_the_run(&self) -> bool {
-        !self.is_informing && self.verdict.as_deref().map_or(!self.has_passed, |verdict| verdict == "failed")
-    }
+/// The first failed attempt of a test, and what its other attempts make of it, as in the view `test_outcomes`.
+struct FirstFailure<'a, 'p> {
+    location: &'a Location<'p>,
+    row: usize,
+    order: usize,
+    is_harmless: bool,
 }
 
 fn failed_tests(rows: &RunRows<'_>, run: &str) -> Result<Vec<FailedTest>> {
     let locations = rows.locations(Table::TestResults, run)?;
-    // A test is its suite, class and name.
-    let mut attempts = HashMap::<[String; 3], Attempts>::new();
-    let mut first_failures = Vec::new();
-    for only_failed in [true, false] {
-        for location in locations.iter().filter(|_| only_failed || !first_failures.is_empty()).collect::<Vec<_>>() {
-            let group = rows.group(location)?;
-            let statuses = group.column("status")?;
-            for row in location.rows.clone().filter(|&row| (statuses.text(row) == Some("failed")) == only_failed) {
-                let text = |name| anyhow::Ok(group.column(name)?.string(row).unwrap_or_default());
-                let test = [text("suite")?, text("classname")?, text("name")?];
-                if only_failed && !attempts.contains_key(&test) {
-                    attempts.insert(test.clone(), Attempts::default());
-                    first_failures.push((test.clone(), location, row));
-                }
-                if let Some(attempts) = attempts.get_mut(&test) {
-                    let attrs = group.column("attrs")?;
-                    attempts.has_passed |= statuses.text(row) == Some("passed");
-                    attempts.is_informing |= attrs.get(row, "lifecycle") == Some("informing");
-                    attempts.verdict = attrs.get(row, "verdict").map(str::to_owned).or(attempts.verdict.take());
-                }
-            }
+    let mut failed = HashMap::<TestId, FirstFailure<'_, '_>>::new();
+    let mut suites_with_failures = HashSet::new();
+    each_attempt(rows, &locations, "failed", |test, location, row, attrs| {
+        suites_with_failures.insert(test[0].clone());
+        if attrs.get(row, "overruled").is_none() {
+            let order = failed.len();
+            let first = failed.entry(test).or_insert(FirstFailure { location, row, order, is_harmless: false });
+            first.is_harmless |= attrs.get(row, "lifecycle") == Some("informing");
         }
+    })?;
+    if !failed.is_empty() {
+        each_attempt(rows, &locations, "passed", |test, _, row, attrs| {
+            if let Some(first) = failed.get_mut(&test) {
+                first.is_harmless |= attrs.get(row, "overruled").is_none();
+            }
+        })?;
     }
+    let mut lasting: Vec<_> = failed.into_iter().filter(|(_, first)| !first.is_harmless).collect();
+    lasting.sort_by_key(|(_, first)| first.order);
     let mut tests = Vec::new();
-    let lasting = first_failures.iter().filter(|(test, ..)| attempts[test].failed_the_run());
-    for ([suite, _, name], location, row) in lasting.take(2 * MAX_ROWS) {
+    for ([suite, _, name], FirstFailure { location, row, .. }) in lasting {
         let group = rows.group(location)?;
+        let (messages, outputs) = (group.column("failure_message")?, group.column("output")?);
+        let text_bytes = if tests.len() < TESTS_READ_WHOLE { usize::MAX } else { BRIEF_BYTES };
+        let start_of = |text: &str| text[..text.floor_char_boundary(text_bytes)].to_owned();
         tests.push(FailedTest {
             source: location.source.clone(),
-            line: group.column("line")?.integer(*row).map(|line| line as u64),
-            suite: suite.clone(),
-            name: Some(name.clone()),
-            ts: group.column("end_ts")?.integer(*row),
-            message: group.column("failure_message")?.string(*row),
-            output: group.column("output")?.string(*row),
+            line: group.column("line")?.integer(row).map(|line| line as u64),
+            suite,
+            name: Some(name),
+            ts: group.column("end_ts")?.integer(row),
+            message: messages.text(row).map(start_of),
+            output: outputs.text(row).map(start_of),
         });
     }
-    let has_failed_test = |suite: &str| first_failures.iter().any(|([of_test, ..], ..)| of_test == suite);
-    tests.extend(broken_suites(rows, run)?.into_iter().filter(|suite| !has_failed_test(&suite.suite)));
+    tests.extend(broken_suites(rows, run)?.into_iter().filter(|suite| !suites_with_failures.contains(&suite.suite)));
     Ok(tests)
+}
+
+fn each_attempt<'a, 'p>(
+    rows: &RunRows<'p>,
+    locations: &'a [Location<'p>],
+    status: &str,
+    mut each: impl FnMut(TestId, &'a Location<'p>, usize, &StoredColumn),
+) -> Result<()> {
+    for location in locations {
+        let group = rows.group(location)?;
+        let statuses = group.column("status")?;
+        let mut matching = location.rows.clone().filter(|&row| statuses.text(row) == Some(status)).peekable();
+        if matching.peek().is_some() {
+            let id = [group.column("suite")?, group.column("classname")?, group.column("name")?];
+            let attrs = group.column("attrs")?;
+            matching.for_each(|row| {
+                each(id.each_ref().map(|part| part.string(row).unwrap_or_default()), location, row, &attrs)
+            });
+        }
+    }
+    Ok(())
 }
 
 /// Suites with a failure that belongs to no test, such as a package that did not build.
@@ -162,9 +181,7 @@ fn broken_suites(rows: &RunRows<'_>, run: &str) -> Result<Vec<FailedTest>> {
     for location in rows.locations(Table::TestSuites, run)?.iter() {
         let group = rows.group(location)?;
         let statuses = group.column("status")?;
-        for row in
-            location.rows.clone().filter(|&row| statuses.text(row) == Some("failed")).take(MAX_ROWS - suites.len())
-        {
+        for row in location.rows.clone().filter(|&row| statuses.text(row) == Some("failed")) {
             suites.push(FailedTest {
                 source: location.source.clone(),
                 suite: group.column("name")?.string(row).unwrap_or_default(),

@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::logs::{self, Pattern, Tally};
 use super::outline::{Entry, Tone};
 use super::querier::Querier;
 use super::run::Run;
+use super::text::Time;
 
 const MOST_PATTERNS: usize = 4;
 
@@ -26,6 +28,22 @@ const GROUPS: &str = "
     ORDER BY level IN ('error', 'fatal') DESC NULLS LAST, level = 'warning' DESC NULLS LAST,
              CASE WHEN kind <> 'event' THEN seconds END DESC NULLS FIRST, count DESC, label, pattern, level";
 
+/// A log that was being written then. What test runners and ci-operator print says nothing of the cluster.
+const COVERING: &str = "
+    SELECT source FROM events
+    WHERE level IS NOT NULL AND NOT ts_inferred
+      AND format NOT IN ('text', 'ci_operator', 'openshift_tests', 'go_test', 'ginkgo', 'pytest', 'cargo', 'jest')
+    GROUP BY source
+    HAVING min(ts) <= CAST($end AS TIMESTAMPTZ) AND max(ts) >= CAST($start AS TIMESTAMPTZ)
+    LIMIT 1";
+
+pub(super) struct Attempt<'a> {
+    pub(super) name: &'a str,
+    pub(super) number: u32,
+    pub(super) start: Time,
+    pub(super) end: Option<Time>,
+}
+
 #[derive(Debug, Deserialize)]
 struct Group {
     kind: String,
@@ -39,12 +57,12 @@ struct Group {
 pub(super) async fn test(
     querier: &Querier<'_>,
     run: &Run,
-    name: &str,
-    attempt: u32,
+    attempt: &Attempt<'_>,
     new: &[Pattern],
 ) -> Result<Vec<Entry>> {
-    let select = GROUPS.replace("{attempt}", &attempt.to_string());
-    let groups: Vec<Group> = querier.over("during-test", &[("test", name), ("status", "failed")], &select).await?;
+    let select = GROUPS.replace("{attempt}", &attempt.number.to_string());
+    let groups: Vec<Group> =
+        querier.over("during-test", &[("test", attempt.name), ("status", "failed")], &select).await?;
     let of_kind = |kind| groups.iter().filter(|group| group.kind == kind).collect::<Vec<_>>();
 
     let mut entries = Vec::new();
@@ -66,8 +84,13 @@ pub(super) async fn test(
         entries.push(Entry { text: format!("{} {}", entry.tag, entry.text), tag, ..entry });
     }
     if entries.is_empty() {
-        let text = "no warning, error or change in the cluster was logged".to_owned();
-        entries.push(Entry { tag: "nothing".to_owned(), text, ..Entry::default() });
+        let (start, end) = (attempt.start.rfc_3339(), attempt.end.unwrap_or(attempt.start).rfc_3339());
+        let covering: Vec<IgnoredAny> = querier.sql(COVERING, &[("start", &start), ("end", &end)]).await?;
+        let (tag, text) = match covering.len() {
+            0 => ("unknown", "no logs cover this time"),
+            _ => ("nothing", "no warning, error or change in the cluster was logged"),
+        };
+        entries.push(Entry { tag: tag.to_owned(), text: text.to_owned(), ..Entry::default() });
     }
     Ok(entries)
 }

@@ -172,32 +172,28 @@ fn entry(entry: &Entry, setting: &Setting) -> String {
         class(entry.tone),
         escape(&entry.tag),
         enclose(r#"<p class="remark">"#, &escape(&entry.remark), "</p>"),
-        quote(entry.quote.as_deref().unwrap_or_default(), entry.from_the_end, setting),
+        quote(entry.whole_message.as_deref().or(entry.quote.as_deref()).unwrap_or_default(), setting),
         enclose(r#"<h3>During this test</h3><ul class="entries brief during">"#, &during, "</ul>"),
         follow_up.map(|follow_up| command(follow_up, setting.command_suffix)).unwrap_or_default(),
     )
 }
 
-/// A long quote is a glimpse of its start or its end, which unfolds to all of it.
-fn quote(text: &str, from_the_end: bool, setting: &Setting) -> String {
+/// A long quote is a glimpse of its start, which unfolds to all of it.
+fn quote(text: &str, setting: &Setting) -> String {
     let text = safe(text.trim_end());
     let lines: Vec<&str> = text.lines().collect();
     let characters = text.chars().count();
     if lines.len() <= 2 * GLIMPSE_LINES && characters <= 2 * GLIMPSE_CHARACTERS {
         return enclose("<pre>", &escape_safe(&text), "</pre>");
     }
-    let shown = lines.len().min(GLIMPSE_LINES);
-    let (before, glimpse) = match from_the_end && shown < lines.len() {
-        true => ("…\n", &lines[lines.len() - shown..]),
-        false => ("", &lines[..shown]),
-    };
+    let glimpse = &lines[..lines.len().min(GLIMPSE_LINES)];
     let size = counted(characters as u64, "character");
     let summary = match characters > setting.longest_quote {
         true => format!("The first {} of {size}; the command below gives all", setting.longest_quote),
         false => format!("All {size}"),
     };
     format!(
-        r#"<pre class="glimpse">{before}{}</pre><details class="whole"><summary>{summary}</summary><pre>{}</pre></details>"#,
+        r#"<pre class="glimpse">{}</pre><details class="whole"><summary>{summary}</summary><pre>{}</pre></details>"#,
         escape_safe(&shorten(glimpse.join("\n"), GLIMPSE_CHARACTERS)),
         escape_safe(&shorten(text, setting.longest_quote)),
     )

@@ -11,16 +11,6 @@ use super::text::{Elapsed, Time};
 
 const MOST_IN_A_LIST: usize = 6;
 
-const SUSPECTS: &str = r"
-    SELECT count(*) AS records, log_pattern(message) AS pattern, min(message) AS example,
-           min(ts) AS first_ts, max(ts) AS last_ts, bool_or(ts_inferred) AS ts_inferred
-    FROM events
-    WHERE level IS NULL AND format IN ('text', 'go_log')
-      AND regexp_like(message, '(?i)(^|[\s\[])(error|fatal|failed|failure)([\s:,\]]|$)')
-      AND NOT regexp_like(message, '(?i)(^|\s)(0|no) (error|fail)|fail(ed|ure)[:=]\s*0')
-    GROUP BY 2
-    ORDER BY max(ts) DESC NULLS LAST, max(byte_offset) DESC, pattern";
-
 /// A saved query, the tone of its findings, and the columns and rows of it that make a `Tally`.
 const SYMPTOMS: [(&str, Tone, &str); 7] = [
     (
@@ -123,7 +113,7 @@ pub(super) fn list<'a>(tallies: impl ExactSizeIterator<Item = &'a Tally>) -> Str
 
 /// Needs every run in sight.
 pub(super) async fn new_patterns(querier: &Querier<'_>, run: &Run) -> Result<Vec<Pattern>> {
-    if run.baseline_runs == 0 {
+    if run.baseline.is_empty() {
         return Ok(Vec::new());
     }
     let mut patterns: Vec<Pattern> = querier.saved("new-patterns", &[("run", &run.name)]).await?;
@@ -135,14 +125,19 @@ pub(super) async fn new_patterns(querier: &Querier<'_>, run: &Run) -> Result<Vec
 
 /// What a test runner says of a failed test is in the sections on tests.
 fn drop_verdicts(patterns: &mut Vec<Pattern>) {
-    patterns.retain(|pattern| !matches!(pattern.format.as_deref(), Some("openshift_tests" | "go_test" | "ginkgo")));
+    patterns.retain(|pattern| {
+        !matches!(
+            pattern.format.as_deref(),
+            Some("openshift_tests" | "go_test" | "ginkgo" | "pytest" | "cargo" | "jest")
+        )
+    });
 }
 
 /// The patterns that the baseline never logged, else the top errors, else the top warnings.
 pub(super) async fn patterns(querier: &Querier<'_>, run: &Run, new: &[Pattern]) -> Result<Section> {
     if !new.is_empty() {
-        let title = format!("Logged here, and never in {}", run.baseline());
-        return Ok(section(&title, new, run, FollowUp::saved("new-patterns").with("run", &run.name)));
+        let title = format!("Logged here, and never in {}", run.baseline_runs());
+        return Ok(section(&title, new, run, run.follow_up("new-patterns")));
     }
     let top = async |warnings| {
         let mut patterns = querier.saved("top-errors", &[("warnings", warnings)]).await?;
@@ -157,19 +152,8 @@ pub(super) async fn patterns(querier: &Querier<'_>, run: &Run, new: &[Pattern]) 
     })
 }
 
-/// What a build or a script printed about failing. It is a guess by words, for when nothing better is known.
-pub(super) async fn suspects(querier: &Querier<'_>, run: &Run) -> Result<Section> {
-    let follow_up = run.within(FollowUp::sql("FROM events WHERE level IS NULL AND message ~* 'error|fatal|fail'"));
-    Ok(section(
-        "Lines with no level that speak of failure, the last first",
-        &querier.sql(SUSPECTS, &[]).await?,
-        run,
-        follow_up,
-    ))
-}
-
 fn section(title: &str, patterns: &[Pattern], run: &Run, follow_up: FollowUp) -> Section {
-    Section::of(title, patterns, |pattern| pattern.entry(run), 5, follow_up).aside()
+    Section::of("patterns", title, patterns, |pattern| pattern.entry(run), 5, follow_up).aside()
 }
 
 /// One entry for each saved query that finds trouble, tagged with its name.
@@ -186,6 +170,7 @@ pub(super) async fn symptoms(querier: &Querier<'_>, run: &Run) -> Result<Section
         }
     }
     Ok(Section {
+        name: "symptoms",
         title: "Over the whole run, by saved query".to_owned(),
         total: entries.len(),
         on_screen: entries.len(),

@@ -1,11 +1,11 @@
-//! The findings, worded once for both the terminal and the page. The text is raw: each makes it safe as it writes.
+//! The findings, worded once for every form of the report. The text is raw: each makes it safe as it writes.
 
 use serde::Deserialize;
 
-use super::text::Time;
-use crate::display::shell_quoted;
+use super::text::{Time, safe};
+use crate::display::{shell_quoted, without_tabs};
 
-const MOST_ENTRIES: usize = 200;
+pub(super) const MOST_ENTRIES: usize = 200;
 
 /// How bad something is. The order is that of the colours in the page's script.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -42,6 +42,8 @@ pub(super) struct Count {
 
 #[derive(Debug, Default)]
 pub(super) struct Section {
+    /// Its member in JSON.
+    pub(super) name: &'static str,
     pub(super) title: String,
     pub(super) entries: Vec<Entry>,
     /// How many entries there would be without a limit.
@@ -55,6 +57,7 @@ pub(super) struct Section {
 
 impl Section {
     pub(super) fn of<T>(
+        name: &'static str,
         title: &str,
         items: &[T],
         entry: impl Fn(&T) -> Entry,
@@ -62,7 +65,24 @@ impl Section {
         follow_up: FollowUp,
     ) -> Self {
         let entries = items.iter().take(MOST_ENTRIES).map(entry).collect();
-        Self { title: title.to_owned(), entries, total: items.len(), on_screen, aside: false, follow_up }
+        Self { name, title: title.to_owned(), entries, total: items.len(), on_screen, aside: false, follow_up }
+    }
+
+    pub(super) fn with(
+        name: &'static str,
+        title: &str,
+        mut entries: Vec<Entry>,
+        on_screen: usize,
+        follow_up: FollowUp,
+    ) -> Self {
+        let total = entries.len();
+        entries.truncate(MOST_ENTRIES);
+        Self { name, title: title.to_owned(), entries, total, on_screen, aside: false, follow_up }
+    }
+
+    /// Whether it says why the run failed. Its entries then have excerpts, and it opens the report.
+    pub(super) fn is_answer(&self) -> bool {
+        matches!(self.name, "failures" | "guess")
     }
 
     pub(super) fn aside(self) -> Self {
@@ -78,14 +98,41 @@ pub(super) struct Entry {
     pub(super) text: String,
     /// What the log said of it.
     pub(super) quote: Option<String>,
-    /// Whether it is the quote's last lines that matter, where not all fit.
-    pub(super) from_the_end: bool,
+    /// A test's whole message, where the quote is one line of it.
+    pub(super) whole_message: Option<String>,
+    /// `SOURCE:LINE` of the quote.
+    pub(super) place: Option<String>,
+    pub(super) excerpt: Option<Excerpt>,
     pub(super) remark: String,
     /// What overlapped it.
     pub(super) during: Vec<Entry>,
     /// Its place on the timeline.
     pub(super) span: Option<(Time, Time)>,
     pub(super) follow_up: Option<FollowUp>,
+}
+
+/// The lines around a quote. Unlike other text they are safe already, since a secret may span several.
+#[derive(Debug)]
+pub(super) struct Excerpt {
+    pub(super) lines: Vec<String>,
+    /// Which of them holds the quote.
+    pub(super) marked: Option<usize>,
+}
+
+impl Excerpt {
+    /// `None` if it has no more than the quote.
+    pub(super) fn of(text: &str, quote: Option<&str>) -> Option<Excerpt> {
+        let (text, quote) = (safe(text), quote.map(safe));
+        let indent = text
+            .lines()
+            .filter(|line| *line != "…")
+            .map(|line| line.len() - line.trim_start_matches(' ').len())
+            .min()?;
+        let lines: Vec<String> =
+            text.lines().map(|line| without_tabs(line.get(indent..).filter(|_| line != "…").unwrap_or(line))).collect();
+        let marked = quote.as_deref().and_then(|quote| text.lines().position(|line| line.contains(quote)));
+        (Some(text.trim()) != quote.as_deref()).then_some(Excerpt { lines, marked })
+    }
 }
 
 /// The command that tells more. The paths of the logs go between its two parts.

@@ -1,18 +1,20 @@
 //! Which run the report is about, and what is known of it as a whole.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::{Context, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::outline::{Count, FollowUp, Heading, Tone};
 use super::querier::Querier;
 use super::text::{Elapsed, Time};
 use crate::display::counted;
 
-const RUNS: &str = "
-    SELECT r.*, f.run IS NOT NULL AS has_failed_tests
-    FROM runs r
-    LEFT JOIN (SELECT DISTINCT run FROM test_outcomes
-               WHERE outcome = 'failed' AND run IN (SELECT run FROM runs WHERE result IS NULL)) f ON f.run = r.run";
+const RUNS: &str = "FROM runs";
+const WITH_FAILURES: &str = "SELECT run FROM failures WHERE rank = 1";
+
+/// So many runs of the baseline are searched for the message of a failure.
+const NEAREST_BASELINE: usize = 5;
 
 const DOUBTS: &str = "
     SELECT count(*) FILTER (WHERE status IN ('partial', 'failed')) AS damaged,
@@ -29,7 +31,9 @@ struct Metadata {
     pr: Option<i64>,
     payload: Option<String>,
     url: Option<String>,
-    has_failed_tests: bool,
+    /// Known only where there is no result.
+    #[serde(default)]
+    has_failures: bool,
 }
 
 impl Metadata {
@@ -38,23 +42,27 @@ impl Metadata {
             Some("success") => Tone::Good,
             Some("failure" | "error") => Tone::Bad,
             Some(_) => Tone::Warning,
-            None if self.has_failed_tests => Tone::Bad,
+            None if self.has_failures => Tone::Bad,
             None => Tone::Plain,
         }
     }
 
     /// The default baseline of the saved query `new-patterns`.
     fn is_baseline_of(&self, run: &Self) -> bool {
-        let passed = self.result.as_deref().map_or(run.job.is_none(), |result| result == "success");
+        let passed =
+            self.result.as_deref().map_or(run.job.is_none() && !self.has_failures, |result| result == "success");
         self.run != run.run && passed && (run.job.is_none() || self.job == run.job)
     }
 }
 
 /// A row of the saved query `summary`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, Serialize)]
 pub(super) struct Summary {
+    #[serde(skip_serializing)]
     run: String,
+    #[serde(skip_serializing)]
     pub(super) start_ts: Option<Time>,
+    #[serde(skip_serializing)]
     pub(super) end_ts: Option<Time>,
     events: u64,
     pub(super) errors: u64,
@@ -75,14 +83,22 @@ pub(super) struct Run {
     pub(super) name: String,
     pub(super) summary: Summary,
     pub(super) other_runs: usize,
-    pub(super) baseline_runs: usize,
+    /// The shortest name that `--run` takes for it.
+    short_name: String,
+    /// The nearest in time first.
+    pub(super) baseline: Vec<String>,
     metadata: Metadata,
     named: bool,
 }
 
 impl Run {
     pub(super) async fn choose(querier: &Querier<'_>, name: Option<&str>) -> Result<Self> {
-        let runs: Vec<Metadata> = querier.sql(RUNS, &[]).await?;
+        let mut runs: Vec<Metadata> = querier.sql(RUNS, &[]).await?;
+        if runs.iter().any(|run| run.result.is_none()) {
+            let failed: Vec<HashMap<String, String>> = querier.sql(WITH_FAILURES, &[]).await?;
+            let failed: HashSet<String> = failed.into_iter().flat_map(HashMap::into_values).collect();
+            runs.iter_mut().for_each(|run| run.has_failures = failed.contains(&run.run));
+        }
         let chosen = match name {
             Some(name) => name.to_owned(),
             None => latest_failed(querier, &runs).await?.context("there is no run to report on")?,
@@ -91,11 +107,15 @@ impl Run {
         let summary: Summary = querier.saved("summary", &[]).await?.pop().context("the run is gone")?;
         querier.see(None)?;
         let metadata = runs.iter().find(|run| run.run == summary.run).context("the run is gone")?;
+        let mut baseline: Vec<&Metadata> = runs.iter().filter(|other| other.is_baseline_of(metadata)).collect();
+        let apart = |other: &Metadata| Some(other.start_ts?.millis.abs_diff(metadata.start_ts?.millis));
+        baseline.sort_by_key(|other| (apart(other).unwrap_or(u64::MAX), &other.run));
         Ok(Self {
+            short_name: shortest_name(metadata, &runs).to_owned(),
             name: summary.run.clone(),
             summary,
             other_runs: runs.len() - 1,
-            baseline_runs: runs.iter().filter(|other| other.is_baseline_of(metadata)).count(),
+            baseline: baseline.into_iter().map(|other| other.run.clone()).collect(),
             metadata: metadata.clone(),
             named: name.is_some(),
         })
@@ -106,10 +126,9 @@ impl Run {
         self.metadata.start_ts.is_some()
     }
 
-    /// Whether it may have failed, and no failed test says why.
-    pub(super) fn lacks_an_explanation(&self) -> bool {
-        let Summary { tests, failed, errors, .. } = self.summary;
-        failed == 0 && self.metadata.tone() != Tone::Good && (self.metadata.result.is_some() || tests + errors == 0)
+    /// Whether nothing says how it ended.
+    pub(super) fn may_have_failed(&self) -> bool {
+        self.metadata.tone() == Tone::Plain
     }
 
     /// A saved query on this run alone.
@@ -117,8 +136,12 @@ impl Run {
         self.within(FollowUp::saved(query))
     }
 
+    pub(super) fn sql(&self, sql: &'static str) -> FollowUp {
+        self.within(FollowUp::sql(sql))
+    }
+
     pub(super) fn within(&self, follow_up: FollowUp) -> FollowUp {
-        if self.other_runs > 0 { follow_up.in_run(&self.name) } else { follow_up }
+        if self.other_runs > 0 { follow_up.in_run(&self.short_name) } else { follow_up }
     }
 
     /// A time within the run; `~` marks one that was inferred.
@@ -126,9 +149,17 @@ impl Run {
         format!("{}{}", if inferred { "~" } else { "" }, time.beside(self.summary.start_ts))
     }
 
-    /// What the runs that this one is compared with are called.
-    pub(super) fn baseline(&self) -> String {
-        counted(self.baseline_runs as u64, if self.metadata.job.is_some() { "passing run" } else { "other run" })
+    /// What a run that this one is compared with is called.
+    pub(super) fn baseline_noun(&self) -> &'static str {
+        if self.metadata.result.is_some() { "passing run" } else { "baseline run" }
+    }
+
+    pub(super) fn baseline_runs(&self) -> String {
+        counted(self.baseline.len() as u64, self.baseline_noun())
+    }
+
+    pub(super) fn nearest_baseline(&self) -> impl Iterator<Item = &str> {
+        self.baseline.iter().take(NEAREST_BASELINE).map(String::as_str)
     }
 
     pub(super) fn heading(&self) -> Heading {
@@ -180,16 +211,17 @@ impl Run {
         let doubts: Doubts = querier.sql(DOUBTS, &[]).await?.pop().context("the run is gone")?;
         let problems = self.summary.errors + self.summary.warnings;
         let caveats = [
+            (self.metadata.tone() == Tone::Plain, "Nothing in these logs says that the run failed.".to_owned()),
             (self.summary.tests == 0, "No tests were found in these logs.".to_owned()),
             (!has_times, "No times were found, so there is no timeline, and no telling what overlapped.".to_owned()),
             (problems == 0 && self.summary.events > 0, "No record has the level of a warning or an error.".to_owned()),
             (
-                self.baseline_runs == 0 && self.metadata.tone() != Tone::Good,
+                self.baseline.is_empty() && self.metadata.tone() != Tone::Good,
                 "No baseline: add a passing run of the same job to see which errors are new.".to_owned(),
             ),
             (
-                self.baseline_runs > 0 && problems > 0 && nothing_new,
-                format!("Every warning and error here was also logged in the baseline, {}.", self.baseline()),
+                !self.baseline.is_empty() && problems > 0 && nothing_new,
+                format!("Every warning and error here was also logged in the baseline, {}.", self.baseline_runs()),
             ),
             (
                 doubts.guessed_years > 0,
@@ -205,6 +237,17 @@ impl Run {
         ];
         Ok(caveats.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect())
     }
+}
+
+/// The shortest end of a run's name that no other run has.
+fn shortest_name<'a>(run: &'a Metadata, runs: &[Metadata]) -> &'a str {
+    let is_shared = |end: &str| {
+        let has_it =
+            |other: &Metadata| other.run.strip_suffix(end).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
+        runs.iter().any(|other| other.run != run.run && has_it(other))
+    };
+    let mut ends = run.run.rmatch_indices('/').map(|(slash, _)| &run.run[slash + 1..]);
+    ends.find(|end| !end.is_empty() && !is_shared(end)).unwrap_or(&run.run)
 }
 
 /// The latest run that failed, else the latest of all.

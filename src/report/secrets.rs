@@ -5,43 +5,56 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-const MASK: &str = "[masked]";
+pub(super) const MASK: &str = "[masked]";
+/// A shorter value is no token.
+const TOKEN_BYTES: usize = 16;
 
-/// Each alternative is either all secret, or has one group: the `password`, the `login`, or a `value`
-/// that is masked only if it has a digit, which tells a token from the next word of a sentence.
-static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?x)
+/// Each alternative is either all secret, or has one group that is.
+static BY_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r#"(?x)
           eyJ[\w-]{12,}(?:\.[\w-]+){0,2}
         | sha256~[\w-]{16,}
         | (?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|ya29\.|AIza|sk-|hvs\.)[\w.-]{20,}
         | (?-u:\b)(?:AKIA|ASIA)[A-Z0-9]{16}
         | -----BEGIN[A-Z\x20]*PRIVATE\x20KEY-----(?s:.*?)(?:-----END[A-Z\x20]*-----|$)
-        | ://[^\s/:@]+:(?<login>[^\s/@]+)@
+        | ^(?:\s*[A-Za-z0-9+/=]+\n)+\s*-----END[A-Z\x20]*PRIVATE\x20KEY-----
+        | ://[^\s/:@]+:([^\s/@]+)@
         | (?i:passw(?:or)?d\\?["']?\s?[=:]|authorization\\?["']?:\s?\\?["']?(?:basic|bearer))
-          \s?\\?["']?(?<password>[^\s"'\\&,]{4,})
-        | (?i:bearer|token|[_-]secret|clientsecret|(?:api|access|secret|account)[_-]?key|key-data|signature|[?&]sig|"auth)
-          (?:\\?["']?\s?[=:]\s?|\s)\\?["']?(?<value>[\w.~+/%=-]{16,})
-    "#;
-    Regex::new(&pattern.replace(r"\w", "A-Za-z0-9_")).expect("a valid regex")
+          \s?\\?["']?([^\s"'\\&,]{4,})
+        "#,
+    )
 });
 
-pub(super) fn mask(text: &str) -> Cow<'_, str> {
-    SECRET.replace_all(text, |found: &Captures| {
-        let whole = found.get_match();
-        let secret = match found.name("value") {
-            Some(value) if !value.as_str().contains(|c: char| c.is_ascii_digit()) => {
-                return mask_within(whole.as_str());
-            }
-            value => value.or(found.name("password")).or(found.name("login")).unwrap_or(whole),
-        };
-        format!("{}{MASK}{}", &text[whole.start()..secret.start()], &text[secret.end()..whole.end()])
-    })
+/// The value of a key that names a secret. Its digit tells a token from the next word of a sentence.
+static BY_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r#"(?x)
+        (?i:bearer|token|[_-]secret|clientsecret|(?:api|access|secret|account)[_-]?key|key-data|signature|[?&]sig|"auth)
+        (?:\\?["']?\s?[=:]\s?|\s)\\?["']?([\w.~+/%=-]*[0-9][\w.~+/%=-]*)
+        "#,
+    )
+});
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(&pattern.replace(r"\w", "A-Za-z0-9_")).expect("a valid regex")
 }
 
-/// A value without a digit may still have the shape of a token.
-fn mask_within(text: &str) -> String {
-    let (first, rest) = text.split_at(text.chars().next().map_or(0, char::len_utf8));
-    format!("{first}{}", mask(rest))
+/// Two passes, each of which reads the text once.
+pub(super) fn mask(text: &str) -> Cow<'_, str> {
+    match replace(&BY_SHAPE, text, 0) {
+        Cow::Borrowed(text) => replace(&BY_NAME, text, TOKEN_BYTES),
+        Cow::Owned(text) => Cow::Owned(replace(&BY_NAME, &text, TOKEN_BYTES).into_owned()),
+    }
+}
+
+fn replace<'a>(secrets: &Regex, text: &'a str, least_bytes: usize) -> Cow<'a, str> {
+    secrets.replace_all(text, |found: &Captures| {
+        let whole = found.get_match();
+        let secret = found.iter().skip(1).flatten().next().unwrap_or(whole);
+        let shown = if secret.len() < least_bytes { secret.as_str() } else { MASK };
+        format!("{}{shown}{}", &text[whole.start()..secret.start()], &text[secret.end()..whole.end()])
+    })
 }
 
 #[cfg(test)]
@@ -62,6 +75,8 @@ mod tests {
             (format!(r#"{{\"access_token\":\"{filler}\"}}"#), r#"{\"access_token\":\"[masked]\"}"#),
             (format!("/a?X-Amz-Signature={filler}&b=1"), "/a?X-Amz-Signature=[masked]&b=1"),
             (format!("-----BEGIN RSA PRIVATE KEY-----\n{filler}\ncut off"), "[masked]"),
+            (format!("{filler}\n{filler}\n-----END PRIVATE KEY-----\nafter"), "[masked]\nafter"),
+            (format!("{}{filler}", "token=".repeat(200_000)), "token=[masked]"),
             ("https://ci:hunter2@example.test/x".to_owned(), "https://ci:[masked]@example.test/x"),
             ("PASSWORD=hunter2 user=ci".to_owned(), "PASSWORD=[masked] user=ci"),
         ] {

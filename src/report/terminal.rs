@@ -4,10 +4,10 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::Report;
-use super::outline::{Entry, FollowUp, Heading, Section, Tone};
+use super::outline::{Entry, Excerpt, FollowUp, Heading, Section, Tone};
 use super::text::safe;
 use super::timeline::{LANES, Timeline};
-use crate::display::wrap_at_most;
+use crate::display::{cut_end, wrap_at_most};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -16,6 +16,10 @@ const PLAIN: Style = Style::new();
 /// For how many failures there is room to say what overlapped them, and in how many lines.
 const FAILURES_EXPLAINED: usize = 2;
 const LINES_DURING: usize = 6;
+/// How many lines of its excerpt a failure gets where it shares the screen.
+const LINES_OF_THE_FIRST: usize = 22;
+const LINES_BESIDE_DURING: usize = 8;
+const LINES_OF_THE_REST: usize = 6;
 
 impl Report {
     /// `command_suffix` is what the user gave to name the logs, quoted for a shell.
@@ -23,7 +27,7 @@ impl Report {
         let mut screen = Screen { text: String::new(), width: width.max(40), colour, command_suffix };
         screen.heading(&self.heading);
         for section in &self.sections {
-            screen.section(section);
+            if section.is_answer() { screen.answer(section) } else { screen.section(section) }
         }
         if let Some(timeline) = &self.timeline {
             screen.timeline(timeline);
@@ -78,7 +82,11 @@ impl Screen<'_> {
         self.flow(result.width(), BOLD, &heading.run, 3);
         let counts: Vec<String> =
             heading.counts.iter().map(|count| format!("{} {}", count.number, count.noun)).collect();
-        let lines = [Some(heading.facts.join(" · ")), Some(counts.join(", ")), heading.choice.clone()];
+        let (facts, counts) = (heading.facts.join(" · "), counts.join(", "));
+        let lines = match facts.width() + 3 + counts.width() <= self.width && !facts.is_empty() {
+            true => [Some(format!("{facts} · {counts}")), None, heading.choice.clone()],
+            false => [Some(facts), Some(counts), heading.choice.clone()],
+        };
         for line in lines.iter().flatten().filter(|line| !line.is_empty()) {
             self.wrapped(0, PLAIN, line, 3);
         }
@@ -91,7 +99,8 @@ impl Screen<'_> {
         self.text.push('\n');
     }
 
-    fn section(&mut self, section: &Section) {
+    /// Writes the title of a section, and gives the entries that there is room for.
+    fn open<'s>(&mut self, section: &'s Section) -> &'s [Entry] {
         let shown = &section.entries[..section.entries.len().min(section.on_screen)];
         let part = if shown.len() < section.total {
             format!(" ({} of {})", shown.len(), section.total)
@@ -99,6 +108,81 @@ impl Screen<'_> {
             String::new()
         };
         self.title(&section.title, &part);
+        shown
+    }
+
+    fn answer(&mut self, section: &Section) {
+        let shown = self.open(section);
+        for (index, entry) in shown.iter().enumerate() {
+            let excerpt_lines = match index {
+                // What went on in the cluster is worth more room than what the test printed.
+                0 if entry.during.len() > 1 => LINES_BESIDE_DURING,
+                0 if shown.len() == 1 => usize::MAX,
+                0 => LINES_OF_THE_FIRST,
+                _ if entry.during.len() > 1 || entry.tag == "cleanup" => 0,
+                _ => LINES_OF_THE_REST,
+            };
+            let is_same_step = index > 0 && shown[index - 1].text == entry.text;
+            self.finding(entry, is_same_step, excerpt_lines);
+            if index < FAILURES_EXPLAINED {
+                self.during(&entry.during);
+            }
+        }
+        if let Some(follow_up) = shown.first().and_then(|entry| entry.follow_up.as_ref()) {
+            self.command(follow_up);
+        }
+        if shown.len() < section.total {
+            self.command(&section.follow_up);
+        }
+    }
+
+    fn finding(&mut self, entry: &Entry, is_same_step: bool, excerpt_lines: usize) {
+        if is_same_step {
+            self.put(style(entry.tone).bold(), "  also");
+            self.text.push('\n');
+        } else {
+            self.put(style(entry.tone).bold(), &format!("  {} ", entry.tag));
+            self.flow(entry.tag.width() + 3, PLAIN, &entry.text, 2);
+        }
+        if let Some(message) = &entry.quote {
+            self.wrapped(4, BOLD, message, 4);
+        }
+        let remarks = entry.place.iter().chain([&entry.remark]).filter(|remark| !remark.is_empty());
+        let remarks = remarks.map(String::as_str).collect::<Vec<_>>().join(" · ");
+        match &entry.place {
+            // Never cut or wrapped, so that it can be copied.
+            Some(place) if 4 + remarks.width() > self.width => {
+                self.put(DIM, &format!("    {}\n", one_line(place)));
+                self.remark(&entry.remark);
+            }
+            _ => self.remark(&remarks),
+        }
+        if let Some(excerpt) = &entry.excerpt {
+            self.excerpt(excerpt, excerpt_lines);
+        }
+    }
+
+    fn remark(&mut self, remark: &str) {
+        if !remark.is_empty() {
+            self.wrapped(4, DIM, remark, 3);
+        }
+    }
+
+    /// At most `room` lines, of which a quarter stand before the marked one.
+    fn excerpt(&mut self, excerpt: &Excerpt, room: usize) {
+        let count = excerpt.lines.len().min(room);
+        let last_start = excerpt.lines.len() - count;
+        let start = excerpt.marked.map_or(last_start, |marked| marked.saturating_sub(count / 4).min(last_start));
+        for (index, line) in excerpt.lines.iter().enumerate().skip(start).take(count) {
+            let is_marked = excerpt.marked == Some(index);
+            self.put(if is_marked { style(Tone::Bad) } else { DIM }, if is_marked { "    > " } else { "    │ " });
+            self.put(if is_marked { style(Tone::Bad) } else { PLAIN }, &cut_end(line, self.width - 6));
+            self.text.push('\n');
+        }
+    }
+
+    fn section(&mut self, section: &Section) {
+        let shown = self.open(section);
         let tag_width = widest_tag(shown);
         let mut explained = 0;
         for entry in shown {
@@ -136,15 +220,8 @@ impl Screen<'_> {
             return self.flow(0, DIM, &entry.remark, 1);
         }
         self.flow(indent, BOLD, &text, 3);
-        match quote {
-            Some(quote) if entry.from_the_end => {
-                let lines: Vec<&str> = quote.lines().collect();
-                for line in &lines[lines.len().saturating_sub(4)..] {
-                    self.wrapped(indent, PLAIN, line, 1);
-                }
-            }
-            Some(quote) => self.wrapped(indent, PLAIN, quote, 3),
-            None => {}
+        if let Some(quote) = quote {
+            self.wrapped(indent, PLAIN, quote, 3);
         }
         if !entry.remark.is_empty() {
             self.wrapped(indent, DIM, &entry.remark, 2);

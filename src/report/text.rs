@@ -35,6 +35,14 @@ impl Time {
             .map_or_else(|| "?".to_owned(), |time| time.format(pattern).to_string())
     }
 
+    pub(super) fn date(self) -> String {
+        self.format("%F")
+    }
+
+    pub(super) fn rfc_3339(self) -> String {
+        self.format("%FT%T%.fZ")
+    }
+
     /// The time of day, and the date too unless it is that of `reference`.
     pub(super) fn beside(self, reference: Option<Time>) -> String {
         let same_day = reference.is_some_and(|other| other.format("%F") == self.format("%F"));

@@ -23,7 +23,7 @@ pub(crate) use parquet::{BatchWriter, PartReader};
 pub(crate) use part_writer::{PartWriter, StagedPart};
 pub(crate) use pool::{Pool, Worker};
 pub(crate) use rewrite::Keep;
-pub(crate) use run_rows::{Location, Parts, RunRows};
+pub(crate) use run_rows::{Location, Parts, RunRows, StoredColumn};
 pub(crate) use salvage::Salvage;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use transaction::{Durability, Transaction};

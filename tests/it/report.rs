@@ -38,9 +38,9 @@ fn the_latest_failed_run_is_explained() {
         &[
             "FAILURE e2e-upgrade/103",
             "the latest failed run of 3",
-            "e2e-upgrade phase test · 10:34:00 for 58m",
+            "Why it failed test [sig-api-machinery] the API stays reachable",
             "kube-api was unreachable for 52s",
-            "11:05:00 for 7m · failed in 0 of 2 other runs",
+            "step e2e-upgrade · 11:05:00 for 7m · failed in 0 of 2 other runs · api.go:112 · a new failure",
             "during disruption kube-api new 2× 52s",
             "etcd Degraded=True 6m30s",
             "flaked in 1 of 2 other runs",

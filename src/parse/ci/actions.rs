@@ -26,6 +26,11 @@ pub(super) static SYSTEM: CiSystem = CiSystem {
             &["1-2 incomplete Run sleep 9"],
         ),
         ("no flour\n##[error]Process completed with exit code 2.", Some(JobResult::Failure), &["1- failed "]),
+        (
+            "##[group]Run a/b@v1\n##[command]/usr/bin/docker run oven\nCleaning up orphan processes",
+            None,
+            &["1-3 incomplete Run a/b@v1"],
+        ),
         ("##[group]Run make dough\nkneading", None, &["1- incomplete Run make dough"]),
     ],
 };
@@ -37,6 +42,7 @@ fn read(line: &str) -> Option<Mark<'_>> {
     if let Some(command) = line.strip_prefix("##[") {
         return match command.split_once(']')? {
             ("group", title) if title.starts_with("Run ") => Some(Mark::Begins(title)),
+            ("command", command) if command.starts_with("/usr/bin/docker run ") => Some(Mark::MayFailSilently),
             ("endgroup", _) => Some(Mark::EchoEnds),
             ("error", "The operation was canceled.") => Some(Mark::Verdict(JobResult::Aborted)),
             ("error", _) => Some(Mark::Fails),

@@ -51,6 +51,8 @@ enum Mark<'a> {
     EchoEnds,
     /// The open step has failed, though it may go on printing.
     Fails,
+    /// The open step is of a kind that can fail without a word.
+    MayFailSilently,
     /// When the open step began and ended.
     Lasted(Micros, Micros),
     /// The job's result. The first counts.

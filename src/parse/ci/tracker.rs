@@ -76,6 +76,8 @@ pub(super) struct Tracker {
     verdict_line: Option<u64>,
     /// The first line that only this system can have written.
     first_line: Option<u64>,
+    /// The latest step that may have failed without a word.
+    silent_step: Option<usize>,
     /// It has the words that end a job, and nothing before them.
     has_finished_unseen: bool,
     met_limit: bool,
@@ -129,6 +131,7 @@ impl Tracker {
                     step.last_echo_line.get_or_insert(position.line);
                 }
             }
+            Mark::MayFailSilently => self.silent_step = self.open.last().copied(),
             Mark::Lasted(start, end) => {
                 if let Some(step) = self.innermost() {
                     // What follows the first end is the system's own work between two steps.
@@ -220,7 +223,8 @@ impl Tracker {
             match self.result {
                 Some(JobResult::Failure | JobResult::Error) => self.blame_last_step(Status::Failed),
                 Some(JobResult::Aborted) => self.blame_last_step(Status::Incomplete),
-                Some(JobResult::Success) | None => {}
+                Some(JobResult::Success) => self.doubt_silent_step(),
+                None => {}
             }
         } else {
             // The log may be cut off before the verdict.
@@ -232,6 +236,14 @@ impl Tracker {
             verdict_line: self.verdict_line,
             steps: self.steps,
             met_limit: self.met_limit,
+        }
+    }
+
+    /// A step that another followed has passed. Of the last, only its own output tells.
+    fn doubt_silent_step(&mut self) {
+        if let Some(at) = self.silent_step.filter(|&at| self.steps[at + 1..].iter().all(|step| step.is_cleanup)) {
+            self.steps[at].status = Status::Incomplete;
+            self.result = None;
         }
     }
 

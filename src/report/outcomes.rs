@@ -5,18 +5,17 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::Deserialize;
 
+use super::during::{self, Attempt};
 use super::logs::Pattern;
 use super::outline::{Entry, FollowUp, Section, Tone};
 use super::querier::Querier;
+use super::reason::Findings;
 use super::run::Run;
 use super::text::{Elapsed, Time};
-use super::{during, secrets};
 use crate::display::counted;
 
 /// Each costs a pass over the run's records.
-const MOST_EXPLAINED: usize = 10;
-/// A step's message ends with the end of its log, which is where the reason is.
-const LINES_OF_A_STEP: usize = 12;
+const MOST_EXPLAINED: usize = 5;
 
 /// The first failed attempt of each failure, those that fail the job first.
 const FAILURES: &str = "
@@ -35,14 +34,14 @@ const UNFINISHED: &str = "
     ORDER BY 2, 1";
 
 #[derive(Debug, Deserialize)]
-struct Step {
-    step: Option<String>,
+pub(super) struct FailedStep {
+    #[serde(rename = "step")]
+    pub(super) name: Option<String>,
     phase: Option<String>,
     start_ts: Option<Time>,
     end_ts: Option<Time>,
     ts_inferred: bool,
     duration_s: Option<f64>,
-    message: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash, Deserialize)]
@@ -109,42 +108,97 @@ impl History {
     }
 }
 
-pub(super) async fn steps(querier: &Querier<'_>, run: &Run) -> Result<Section> {
-    let steps: Vec<Step> = querier.saved("failed-steps", &[]).await?;
-    let entry = |step: &Step| Entry {
-        tag: "failed".to_owned(),
-        tone: Tone::Bad,
-        text: step.step.clone().unwrap_or_else(|| "(a step with no name)".to_owned()),
-        remark: remark([
-            step.phase.as_ref().map(|phase| format!("phase {phase}")),
-            period(run, step.start_ts, step.ts_inferred, step.duration_s),
-        ]),
-        quote: step.message.as_deref().filter(|message| message.trim().contains('\n')).map(ending),
-        from_the_end: true,
-        span: step.start_ts.zip(step.end_ts),
-        ..Entry::default()
-    };
-    let title = if steps.len() == 1 { "Failed step" } else { "Failed steps" };
-    Ok(Section::of(title, &steps, entry, 3, run.follow_up("failed-steps")))
+impl FailedStep {
+    pub(super) fn entry(&self, run: &Run) -> Entry {
+        Entry {
+            tag: "failed".to_owned(),
+            tone: Tone::Bad,
+            text: self.name.clone().unwrap_or_else(|| "(a step with no name)".to_owned()),
+            remark: remark([
+                self.phase.as_ref().map(|phase| format!("phase {phase}")),
+                period(run, self.start_ts, self.ts_inferred, self.duration_s),
+            ]),
+            span: self.start_ts.zip(self.end_ts),
+            ..Entry::default()
+        }
+    }
 }
 
-/// The failed tests, and the flaky ones.
-pub(super) async fn tests(
-    querier: &Querier<'_>,
-    run: &Run,
-    history: &History,
-    new: &[Pattern],
-) -> Result<[Section; 2]> {
-    let failures: Vec<Failure> = querier.over("failed-tests", &[], FAILURES).await?;
-    let (flaky, failed): (Vec<_>, Vec<_>) = failures.iter().partition(|failure| failure.outcome == "flaky");
-    let entry = |failure: &&Failure| failure.entry(run, history);
-    let mut first = Section::of("Failed tests", &failed, entry, 4, run.follow_up("failed-tests"));
-    let timed = first.entries.iter_mut().zip(&failed).filter(|(_, failure)| failure.start_ts.is_some());
-    for (entry, failure) in timed.take(MOST_EXPLAINED) {
-        entry.during = during::test(querier, run, &failure.id.name, failure.attempt.unwrap_or(1), new).await?;
+/// The failed steps that no finding names.
+pub(super) fn other_steps(run: &Run, steps: &[FailedStep], findings: &Findings) -> Section {
+    let others: Vec<&FailedStep> = steps.iter().filter(|step| !findings.has_step(step.name.as_deref())).collect();
+    let title = if findings.shown.is_empty() { "Failed steps" } else { "Other failed steps" };
+    Section::of("failed_steps", title, &others, |step| step.entry(run), 3, run.follow_up("failed-steps"))
+}
+
+/// The tests with a failed attempt, as entries. The findings take theirs, and the rest make sections.
+pub(super) struct FailedTests {
+    failed: Vec<Option<Entry>>,
+    by_name: HashMap<String, usize>,
+    informing: Vec<Entry>,
+    flaky: Vec<Entry>,
+}
+
+impl FailedTests {
+    pub(super) async fn load(
+        querier: &Querier<'_>,
+        run: &Run,
+        history: &History,
+        findings: &Findings,
+        new: &[Pattern],
+    ) -> Result<FailedTests> {
+        let mut failures: Vec<Failure> = querier.over("failed-tests", &[], FAILURES).await?;
+        let ranked = findings.shown.iter().enumerate().rev();
+        let ranks: HashMap<_, _> = ranked.filter_map(|(rank, it)| Some((it.failure.test.as_deref()?, rank))).collect();
+        failures.sort_by_key(|failure| ranks.get(failure.id.name.as_str()).copied().unwrap_or(usize::MAX));
+        let mut tests = FailedTests { failed: vec![], by_name: HashMap::new(), informing: vec![], flaky: vec![] };
+        for failure in failures {
+            let mut entry = failure.entry(run, history);
+            if failure.outcome == "flaky" {
+                tests.flaky.push(entry);
+            } else if failure.lifecycle.as_deref() == Some("informing") {
+                tests.informing.push(entry);
+            } else if failure.outcome != "broken" || findings.shown.is_empty() {
+                if let Some(start) = failure.start_ts.filter(|_| tests.failed.len() < MOST_EXPLAINED) {
+                    let attempt = Attempt {
+                        name: &failure.id.name,
+                        number: failure.attempt.unwrap_or(1),
+                        start,
+                        end: failure.end_ts,
+                    };
+                    entry.during = during::test(querier, run, &attempt, new).await?;
+                }
+                tests.by_name.entry(failure.id.name).or_insert(tests.failed.len());
+                tests.failed.push(Some(entry));
+            }
+        }
+        Ok(tests)
     }
-    let follow_up = FollowUp::saved(if run.other_runs > 0 { "flaky-tests" } else { "failed-tests" });
-    Ok([first, Section::of("Flaky tests: failed, but also passed", &flaky, entry, 2, follow_up)])
+
+    pub(super) fn take(&mut self, name: &str) -> Option<Entry> {
+        self.failed[*self.by_name.get(name)?].take()
+    }
+
+    pub(super) fn sections(self, run: &Run, findings: &Findings) -> [Section; 3] {
+        // Where the findings leave some out, they have said so for these too.
+        let is_cut = findings.total > findings.shown.len();
+        let failed = if is_cut { Vec::new() } else { self.failed.into_iter().flatten().collect() };
+        let (title, on_screen) =
+            if findings.shown.is_empty() { ("Failed tests", 4) } else { ("Other failed tests", 2) };
+        let all = || run.follow_up("failed-tests");
+        let flakes = FollowUp::saved(if run.other_runs > 0 { "flaky-tests" } else { "failed-tests" });
+        [
+            Section::with("failed_tests", title, failed, on_screen, all()),
+            Section::with(
+                "informing_tests",
+                "Informing tests: failed, but do not fail the job",
+                self.informing,
+                2,
+                all(),
+            ),
+            Section::with("flaky_tests", "Flaky tests: failed, but also passed", self.flaky, 2, flakes),
+        ]
+    }
 }
 
 impl Failure {
@@ -156,7 +210,6 @@ impl Failure {
             text: self.id.name.clone(),
             quote: self.failure_message.clone(),
             remark: remark([
-                informing.then(|| "informing only".to_owned()),
                 period(run, self.start_ts, self.ts_inferred, self.duration_s),
                 history.elsewhere(self),
                 self.failure_location.as_deref().map(|place| place.rsplit('/').next().unwrap_or(place).to_owned()),
@@ -180,16 +233,8 @@ pub(super) async fn unfinished(querier: &Querier<'_>, run: &Run) -> Result<Secti
         remark: remark([period(run, test.start_ts, test.ts_inferred, None)]),
         ..Entry::default()
     };
-    let follow_up = run.within(FollowUp::sql("FROM test_results WHERE status = 'incomplete'"));
-    Ok(Section::of("Tests that started and reached no verdict", &tests, entry, 3, follow_up))
-}
-
-fn ending(message: &str) -> String {
-    // Masked whole, since the end of a key does not look like one.
-    let message = secrets::mask(message);
-    let lines: Vec<&str> = message.lines().filter(|line| !line.trim().is_empty()).collect();
-    let cut = lines.len().saturating_sub(LINES_OF_A_STEP);
-    format!("{}{}", if cut > 0 { "…\n" } else { "" }, lines[cut..].join("\n"))
+    let follow_up = run.sql("FROM test_results WHERE status = 'incomplete'");
+    Ok(Section::of("unfinished_tests", "Tests that started and reached no verdict", &tests, entry, 3, follow_up))
 }
 
 fn period(run: &Run, start: Option<Time>, inferred: bool, seconds: Option<f64>) -> Option<String> {
@@ -201,7 +246,7 @@ fn period(run: &Run, start: Option<Time>, inferred: bool, seconds: Option<f64>) 
     }
 }
 
-fn remark<const N: usize>(parts: [Option<String>; N]) -> String {
+pub(super) fn remark<const N: usize>(parts: [Option<String>; N]) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 

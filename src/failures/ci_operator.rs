@@ -25,7 +25,8 @@ const CLOSING_ERROR: &str = "could not run steps: ";
 
 wording! {
     /// Where the closing error begins to speak of a step or of a pod, and names it.
-    CLAUSE = r#"(?-i: \bstep_(\S+)_failed:_ | "([^"]+)"_(?:(pre|test|post)_steps_failed:_\[?"[^"]+"_)?pod_"([^"]+)"_failed(?::_|$) )"#;
+    CLAUSE = r#"(?-i: \bstep_(\S+)_failed:_ | "([^"]+)"_(?:(pre|test|post)_steps_failed:_\[?"[^"]+"_)?pod_"([^"]+)"_failed(?::_|\b) )"#;
+    PHASE_FAILED = r#"^\[?"[^"]+"_\w+_steps_failed\W*$"#;
     /// What ci-operator puts around the output of a container.
     FRAME = r"(?-i: ^---$ | ^Link_to_(step|job)_on_ | ^Container_\S+_exited_with_code | ^Reporting_job_state
         | ContainerFailed_one_or_more_containers_exited$ | ^Logs_for_container_ )";
@@ -241,6 +242,8 @@ fn closing_clauses<'a>(lines: &[Line<'a>]) -> Vec<Clause<'a>> {
             open.lines.push(Line { text: &line.text[rest..], level, ..*line });
         }
     }
+    // Nor is one that only says which of its phases failed.
+    clauses.retain(|clause| !clause.lines.first().is_some_and(|line| PHASE_FAILED.is_in(line.text)));
     clauses
 }
 

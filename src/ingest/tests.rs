@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::*;
 use crate::store::disk::faults::failing;
-use crate::store::manifest::table_folder;
+use crate::store::manifest::{FORMAT_VERSION, table_folder};
 use crate::store::{PartReader, Snapshot};
 
 const OUTAGE: &str = "Mar 09 10:20:00.000 - 12s   E disruption/kube-api connection/new stopped responding\n";
@@ -53,7 +53,9 @@ impl Bench {
         };
         let live = snapshot.manifest.parts.iter().map(|part| self.store.join(part.path()));
         assert_eq!(self.data_files(), live.chain([self.store.join("manifest.json")]).collect());
-        assert!(Table::PUBLIC.iter().all(|&table| snapshot.manifest.parts_of(table, None).next().is_some()));
+        let has_every_table =
+            Table::PUBLIC.iter().all(|&table| snapshot.manifest.parts_of(table, None).next().is_some());
+        assert_eq!(has_every_table, snapshot.manifest.format_version == FORMAT_VERSION);
         rows_in(&snapshot)
     }
 
@@ -126,6 +128,19 @@ fn an_update_is_whole_or_absent_whichever_step_fails() {
         bench.write("a/x.log", klog(3, "tick") + OUTAGE);
     };
     fail_at_every_step(prepare, |bench| bench.ingest("a").map(drop));
+}
+
+#[test]
+fn the_upgrade_from_version_1_is_whole_or_absent_whichever_step_fails() {
+    let prepare = |bench: &Bench| {
+        let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/store-v1");
+        for file in WalkDir::new(&released).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+            let inside = file.path().strip_prefix(&released).unwrap();
+            bench.write(&format!("store/{}", inside.display()), fs::read(file.path()).unwrap());
+        }
+        bench.write("a/x.log", klog(1, "tick"));
+    };
+    fail_at_every_step(prepare, |bench| bench.ingest("a").map(|summary| assert_eq!(summary.raised_from, Some(1))));
 }
 
 #[test]

@@ -32,7 +32,7 @@ const GROUPS: &str = "
 const COVERING: &str = "
     SELECT source FROM events
     WHERE level IS NOT NULL AND NOT ts_inferred
-      AND format NOT IN ('text', 'ci_operator', 'openshift_tests', 'go_test', 'ginkgo', 'pytest', 'cargo', 'jest')
+      AND format NOT IN ('text', 'ci_operator', 'openshift_tests', 'go_test', 'ginkgo', 'pytest', 'cargo_test', 'jest')
     GROUP BY source
     HAVING min(ts) <= CAST($end AS TIMESTAMPTZ) AND max(ts) >= CAST($start AS TIMESTAMPTZ)
     LIMIT 1";

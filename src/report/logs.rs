@@ -128,7 +128,7 @@ fn drop_verdicts(patterns: &mut Vec<Pattern>) {
     patterns.retain(|pattern| {
         !matches!(
             pattern.format.as_deref(),
-            Some("openshift_tests" | "go_test" | "ginkgo" | "pytest" | "cargo" | "jest")
+            Some("openshift_tests" | "go_test" | "ginkgo" | "pytest" | "cargo_test" | "jest")
         )
     });
 }

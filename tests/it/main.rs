@@ -8,6 +8,7 @@ mod cloud;
 mod cluster;
 mod commands;
 mod docs;
+mod failures;
 mod ingest;
 mod library;
 mod output;

@@ -45,10 +45,31 @@ fn a_store_of_version_1_opens_whole_and_takes_more() {
     let sandbox = copy_of("store-v1");
     assert_holds_version_1(&sandbox);
     assert!(sandbox.ok(&["report"]).stdout.contains("kube-api was unreachable for 52s"));
+    let failures = sandbox.json(&["query", "FROM failures"]);
+    assert_eq!(failures[0]["run"], "e2e-upgrade/103");
+    assert_eq!(
+        sandbox.read("logquet-data/manifest.json"),
+        fs::read_to_string(fixture("store-v1/manifest.json")).unwrap()
+    );
     sandbox.write("new.log", klog(3, "tick"));
-    sandbox.ok(&["ingest", "new.log"]);
+    sandbox.ok(&["ingest", "new.log"]).says("from format version 1 to 2");
+    assert_eq!(sandbox.json(&["query", "FROM 'logquet-data/failures/*.parquet'"]), failures);
     assert_eq!(sandbox.rows("SELECT count(*) FROM events WHERE run = 'new.log'", &[]), ["3"]);
     assert_holds_version_1(&sandbox);
+}
+
+#[test]
+fn failures_that_older_rules_found_are_found_again() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["ingest", &example("failed-install")]);
+    let (failures, files) = (sandbox.json(&["query", "FROM failures"]), sandbox.list("logquet-data/failures"));
+    let mut manifest: Value = serde_json::from_str(&sandbox.read("logquet-data/manifest.json")).unwrap();
+    manifest["failures_version"] = 0.into();
+    sandbox.write("logquet-data/manifest.json", manifest.to_string());
+    sandbox.write("new.log", klog(3, "tick"));
+    sandbox.ok(&["ingest", "new.log"]);
+    assert_ne!(sandbox.list("logquet-data/failures"), files);
+    assert_eq!(sandbox.json(&["query", "FROM failures"]), failures);
 }
 
 /// Merging again needs the private records too.

@@ -52,6 +52,8 @@ pub(super) struct SourceRecord {
     pub(super) reading: Reading,
     pub(super) run_date: Option<Micros>,
     pub(super) rows: RowCounts,
+    /// Whether its rows have been compared with those of the sources that may hold the same log.
+    pub(super) is_compared: bool,
     /// The job that its text names.
     pub(super) job: Option<Box<RunFacts>>,
     /// What the CI system said, if it is a console.

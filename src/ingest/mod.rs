@@ -1,14 +1,16 @@
 //! Logs into a store.
 //!
-//! An ingest is one transaction in five stages. `plan` names the runs and recalls what is stored of them. `survey`
+//! An ingest is one transaction in six stages. `plan` names the runs and recalls what is stored of them. `survey`
 //! finds the sources that need reading. `read` parses those, writing most rows at once and putting aside the reports
-//! that other sources may repeat. `finish` merges each run's reports, and writes its entries in `runs` and `sources`.
+//! that other sources may repeat. `copies` drops the records of a log that is there twice.
+//! `finish` merges each run's reports, and writes its entries in `runs` and `sources`.
 //! `commit` finds why the runs failed, and makes it all visible.
 
 mod api;
 mod batches;
 mod change;
 mod commit;
+mod copies;
 mod finish;
 mod ledger;
 mod plan;
@@ -93,7 +95,8 @@ fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Pro
     plan::drop_replaced_rows(&changed, &mut transaction, job.pool)?;
     count_rows(&parts, &mut summary);
     transaction.add(parts);
-    let changed: Vec<_> = changed.into_iter().map(RunPlan::into_revision).collect();
+    let mut changed: Vec<_> = changed.into_iter().map(RunPlan::into_revision).collect();
+    copies::drop_copies(&mut changed, &mut transaction, job.pool)?.subtract_from(&mut summary);
     let parts = finish::finish(&changed, slots, &mut transaction, job.pool)?;
     count_rows(&parts, &mut summary);
     transaction.add(parts);

@@ -27,6 +27,11 @@ pub(crate) use self::memo::Memo;
 pub(crate) use self::visit::Input;
 use crate::model::{Micros, RunFacts, SourceStatus, Subject};
 
+/// The container that wrote the file at `path` and the node it ran on, as far as the path says.
+pub(crate) fn writer_of(path: &str) -> (Subject<'_>, Option<&str>) {
+    layout::writer(path)
+}
+
 /// Which files to take, and how to group them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Selection {

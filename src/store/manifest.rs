@@ -1,6 +1,7 @@
 //! `manifest.json`: which runs a store holds, and which parts are live.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -72,6 +73,14 @@ pub(crate) fn find_run<'a>(wanted: &str, runs: &'a [String]) -> Result<Option<&'
             bail!("{count} end in {wanted}, such as {first} and {second}: give the whole name")
         }
     }
+}
+
+/// Neighbouring rows of one row group of a part.
+pub(crate) struct RowRange {
+    /// Its path inside the store.
+    pub(super) part: String,
+    pub(super) group: usize,
+    pub(crate) rows: Range<usize>,
 }
 
 pub(crate) fn table_folder(table: Table) -> String {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result};
 
 use super::layout::Layer;
-use super::manifest::Part;
+use super::manifest::{Part, RowRange};
 use super::parquet::Stretch;
 use super::part_writer::{PartWriter, Place, StagedPart};
 use super::pool::{Pool, Worker};
@@ -35,6 +35,31 @@ impl Keep<'_> {
 }
 
 impl Transaction {
+    /// Drops single rows. No part may have been replaced since they were located.
+    pub(crate) fn drop_rows<'a>(&mut self, pool: Pool<'_>, ranges: impl Iterator<Item = &'a RowRange>) -> Result<()> {
+        let mut by_part = HashMap::<&str, Vec<&RowRange>>::new();
+        ranges.for_each(|range| by_part.entry(&range.part).or_default().push(range));
+        let with_ranges = |part| Some((part, by_part.get(Part::path(part).as_str())?));
+        let touched: Vec<_> = self.manifest.parts.iter().filter_map(with_ranges).collect();
+        let outcomes = pool.run(&touched, |_, &(part, ranges), worker| {
+            if ranges.iter().map(|range| range.rows.len() as u64).sum::<u64>() == part.rows {
+                return Ok((vec![part.file.clone()], Vec::new()));
+            }
+            let (reader, mut writer) = (self.reader(part)?, self.successor(part, worker));
+            for group in reader.groups() {
+                let batch = reader.rows(group).with_context(|| self.layout.damaged(part))?;
+                let mut stays = vec![true; batch.num_rows()];
+                for range in ranges.iter().filter(|range| range.group == group) {
+                    stays[range.rows.clone()].fill(false);
+                }
+                writer.copy(&batch, (0..batch.num_rows()).filter(|row| stays[*row]))?;
+            }
+            Ok((vec![part.file.clone()], writer.finish()?))
+        })?;
+        self.replace(outcomes);
+        Ok(())
+    }
+
     /// Drops rows, as `keep` says for each part and run. A part that loses all its runs is not read, and may be damaged.
     pub(crate) fn retain<'a>(&mut self, pool: Pool<'_>, keep: impl Fn(&Part, &str) -> Keep<'a> + Sync) -> Result<()> {
         let names: HashMap<_, _> = self.manifest.runs.iter().map(|(name, entry)| (entry.id, name.as_str())).collect();

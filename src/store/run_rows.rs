@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Int32Type, Int64Type, TimestampMicrosecondType};
 
-use super::manifest::{Manifest, Part};
+use super::manifest::{Manifest, Part, RowRange};
 use super::parquet::PartReader;
 use crate::schema::Table;
 
@@ -37,6 +37,11 @@ impl Location<'_> {
     /// Whether these rows came out of merging, as every step and test does.
     pub(crate) fn is_merged(&self) -> bool {
         self.part.holds_merged_rows()
+    }
+
+    /// Some of these rows, to be dropped.
+    pub(crate) fn range(&self, rows: Range<usize>) -> RowRange {
+        RowRange { part: self.part.path(), group: self.group, rows }
     }
 }
 
@@ -140,6 +145,10 @@ impl StoredColumn {
             DataType::Int64 => Some(self.0.as_primitive::<Int64Type>().value(row)),
             _ => Some(self.0.as_primitive_opt::<TimestampMicrosecondType>()?.value(row)),
         }
+    }
+
+    pub(crate) fn is_true(&self, row: usize) -> bool {
+        self.0.as_boolean_opt().is_some_and(|flags| flags.is_valid(row) && flags.value(row))
     }
 
     /// The value of a key in a map.

@@ -199,3 +199,43 @@ fn links_are_followed_once_and_odd_files_do_no_harm() {
     assert_eq!(sandbox.rows(COUNTS, &["logs/pipe"]), ["logs/pipe,pipe,4"]);
     writer.join().unwrap();
 }
+
+#[test]
+fn a_log_in_two_dumps_counts_once_whichever_comes_first() {
+    let trace =
+        "I0309 10:00:02.000000 1 trace.go:1] Trace[1]: \"Get\" (09-Mar-2021 10:00:01.000) (total time: 1000ms):";
+    let lines = ["warming up", "E0309 10:00:01.000000 1 oven.go:1] no gas", trace];
+    let wrapped: String = lines.iter().map(|line| format!("2021-03-09T10:00:02.000000000Z {line}\n")).collect();
+    let later = lines.join("\n") + "\nI0309 10:00:09.000000 1 oven.go:2] cold\n";
+    let original = "must-gather/namespaces/shop/pods/oven-0/app/app/logs/current.log";
+    let (copy, other_pod) = ("extra/pods/shop_oven-0_app.log", "extra/pods/shop_oven-1_app.log");
+    for first in ["must-gather", "extra", "*"] {
+        let files = [(original, &wrapped), (copy, &later), (other_pod, &later)];
+        let sandbox = sandbox_with(files.map(|(name, text)| file(&format!("d/{name}"), text.as_str())).into());
+        sandbox.ok(&["ingest", "d", "--year", "2021", "--include", first]);
+        sandbox.ok(&["ingest", "d", "--year", "2021"]);
+        for again in [&["ingest", "d"][..], &["ingest", "d", "--year", "2021", "--replace"], &["verify"]] {
+            sandbox.ok(again);
+            assert_eq!(
+                sandbox.rows(COUNTS, &[]),
+                [format!("d,{copy},1"), format!("d,{other_pod},4"), format!("d,{original},3")]
+            );
+            assert_eq!(sandbox.rows("SELECT source FROM intervals ORDER BY 1", &[]), [other_pod, original]);
+            let noted = format!(
+                "SELECT source FROM sources WHERE note LIKE 'partly a copy of {original}, where 3 of its 4 records count'"
+            );
+            assert_eq!(sandbox.rows(&noted, &[]), [copy]);
+        }
+    }
+}
+
+#[test]
+fn a_units_log_counts_in_the_journal_that_holds_it() {
+    let kubelet = "Mar 09 10:00:01 kind-worker kubelet[7]: E0309 10:00:01.000001 7 a.go:1] no gas\n";
+    let journal = format!("Mar 09 10:00:00 kind-worker systemd[1]: Started kubelet.\n{kubelet}");
+    let sandbox =
+        sandbox_with(vec![file("d/kind-worker/kubelet.log", kubelet), file("d/kind-worker/journal.log", journal)]);
+    assert_eq!(sandbox.rows(COUNTS, &["d"]), ["d,kind-worker/journal.log,2"]);
+    let noted = "SELECT source FROM sources WHERE note LIKE 'a copy of kind-worker/journal.log%'";
+    assert_eq!(sandbox.rows(noted, &["d"]), ["kind-worker/kubelet.log"]);
+}

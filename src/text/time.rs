@@ -187,6 +187,9 @@ pub(crate) fn with_month_name(text: &str) -> Option<(Stamp, &str)> {
 }
 
 fn year_before_time(text: &str) -> Option<(Stamp, &str)> {
+    if !matches!(text.as_bytes(), [b'0'..=b'9', ..] | [_, _, _, _, b'0'..=b'9', ..]) {
+        return None;
+    }
     let mut rest = text;
     let mut cell = || {
         let (cell, after) = rest.split_at(leading(rest.as_bytes(), |byte| byte.is_ascii_alphanumeric()));

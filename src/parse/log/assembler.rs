@@ -131,8 +131,9 @@ impl<'a, 'b> Assembler<'a, 'b> {
 
     pub(super) fn take(&mut self, piece: &Piece<'_>, wrapping: &Wrapping) {
         let piece = &Piece { text: piece.text.trim_end_matches(' '), ..*piece };
-        if let Some(line) = self.as_further_line(piece, wrapping)
-            && self.open.has_in_value(line)
+        if self.open.state.is_some_and(|state| state.in_value)
+            && let Some(line) = self.as_further_line(piece, wrapping)
+            && line.starts_with(['\t', ' ', '>'])
         {
             self.show_runners(piece, None, true);
             return self.append(line, piece.position);
@@ -147,14 +148,15 @@ impl<'a, 'b> Assembler<'a, 'b> {
             self.gap();
         }
         let first_line = self.read_as_first_line(piece, wrapping);
-        let further_line = self.as_further_line(piece, wrapping);
+        // A line with a stamp of its own continues nothing.
+        let further_line = if self.next.stamp.is_none() { self.as_further_line(piece, wrapping) } else { None };
         let continued = further_line.filter(|line| self.continues(line, first_line));
         let claim = self.ask_runners(piece, first_line, continued.is_some());
-        if claim.is_some() {
+        if claim.is_some() || self.next.stamp.is_some() {
             self.close();
             return self.start(piece, wrapping, first_line, claim);
         }
-        let may_join_stack = further_line.is_some() && self.open.takes_stack() && self.next.stamp.is_none();
+        let may_join_stack = further_line.is_some() && self.open.takes_stack();
         if may_join_stack && self.take_frame(piece, first_line) {
             return;
         }
@@ -194,7 +196,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
 
     /// Starts a record, and holds the open one back if the two may be parts of a stack.
     fn start_unclaimed(&mut self, piece: &Piece<'_>, wrapping: &Wrapping, first_line: FirstLine, may_join_stack: bool) {
-        let is_bare_text = first_line.format.is_none() && self.next.stamp.is_none();
+        let is_bare_text = first_line.format.is_none();
         let opening = if is_bare_text { stacks::opening(skip_blanks(piece.text)) } else { None };
         let phase = self.open.stack();
         let is_stamped = self.open.state.is_some_and(|state| state.is_stamped);
@@ -310,10 +312,10 @@ impl<'a, 'b> Assembler<'a, 'b> {
         Some(&piece.text[piece.indent().min(state.indent)..])
     }
 
-    /// A line with a stamp of its own is a record. So is one with a format's level, unless it is indented.
+    /// A line with a format's level is a record, unless it is indented.
     fn continues(&self, line: &str, first_line: FirstLine) -> bool {
         let has_level = first_line.format.is_some() && self.next.level.is_some();
-        let is_own_record = self.next.stamp.is_some() || (has_level && !line.starts_with([' ', '\t']));
+        let is_own_record = has_level && !line.starts_with([' ', '\t']);
         !is_own_record && self.open.is_continued_by(line)
     }
 

@@ -79,11 +79,6 @@ impl OpenRecord {
         self.state.is_some_and(|state| (state.format.continues)(&self.record.message, line))
     }
 
-    /// Whether this line is part of a `key=<` value, or ends one.
-    pub(super) fn has_in_value(&self, line: &str) -> bool {
-        self.state.is_some_and(|state| state.in_value) && line.starts_with(['\t', ' ', '>'])
-    }
-
     pub(super) fn append(&mut self, line: &str, position: Position, emitter: &mut Emitter<'_>) {
         if self.record.message.len() + line.len() >= MAX_RECORD_BYTES {
             self.overflow(line, position, emitter);

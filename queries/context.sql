@@ -2,7 +2,7 @@
 --
 -- A record that holds the place is marked with >. Where the place is a later line of that record, the column
 -- line_text has that line. A test report has no records: a place in one gives the failure text of the test
--- there, or the message of the step, and its name.
+-- there, or the message of the step, and its name. A place among Kubernetes objects gives the object there.
 --
 -- $at: The place, as SOURCE:LINE. The end of a source's name is enough where it is unique.
 -- $around = 5: How many records to show before it, and after it.
@@ -73,6 +73,8 @@ reports AS (
     FROM test_results
     UNION ALL
     SELECT run, source, line, end_ts, attrs['status'], name, false, message FROM intervals WHERE kind = 'step'
+    UNION ALL
+    SELECT run, source, line, NULL, NULL, concat_ws('/', kind, namespace, name), false, object FROM resources
 ),
 reported AS (
     -- Of a report on one line, only what failed.

@@ -2,7 +2,24 @@
 --
 -- There is a row for each record, so a kill that both the kernel and the monitor saw has two.
 -- Operators quote a dead pod's klog lines over and over; those copies are left out.
-WITH marked AS (
+-- The status of a pod adds the crashes that neither the monitor nor the container's own log tells.
+WITH exits AS (
+    SELECT run, end_ts AS ts, namespace, pod, container, exit_code AS code, reason, message, source, line
+    FROM containers WHERE exit_code <> 0 OR reason = 'OOMKilled'
+    UNION
+    SELECT run, last_end_ts, namespace, pod, container, last_exit_code, last_reason, last_message, source, line
+    FROM containers WHERE last_exit_code <> 0 OR last_reason = 'OOMKilled'
+), told AS (
+    SELECT run, source, line, byte_offset, ts, ts_inferred, level, format, namespace, pod, container, node, component, message
+    FROM events
+    UNION ALL
+    SELECT run, source, line, line, ts, false,
+           CASE WHEN regexp_like(message, '(^|\n)(F[0-9]{4} [0-9:.]+ |fatal error: )') THEN 'fatal' END,
+           'status', namespace, pod, container, NULL, NULL,
+           concat('exited with code ', code, CASE WHEN code = 139 THEN ', SIGSEGV' END, ' (' || reason || ')',
+                  chr(10) || nullif(regexp_extract(message, '(?m)^(panic: |fatal error: |F[0-9]{4} [0-9:.]+ |.*SIGSEGV).*$'), ''))
+    FROM exits
+), marked AS (
     SELECT *,
            CASE
                WHEN regexp_like(message, 'OOMKilled|[Oo]ut of memory: Kill|System OOM|runtime: out of memory')
@@ -13,12 +30,25 @@ WITH marked AS (
                WHEN regexp_like(message, 'segfault at |SIGSEGV|dumped core') THEN 'segfault'
                WHEN level = 'fatal' THEN 'fatal'
            END AS kind
-    FROM events
+    FROM told
 ), counted AS (
-    SELECT *, count(*) OVER (PARTITION BY run, source, ts, message) AS copies FROM marked WHERE kind IS NOT NULL
+    SELECT *, count(*) OVER (PARTITION BY run, source, ts, message) AS copies,
+           -- The monitor tells of an exit after it, and a log before it.
+           CASE WHEN format = 'monitor' THEN ts + INTERVAL '5 seconds'
+                WHEN format <> 'status' THEN ts + INTERVAL '5 minutes' END AS seen_ts
+    FROM marked WHERE kind IS NOT NULL
+), compared AS (
+    SELECT *,
+           min(seen_ts) OVER (PARTITION BY run, namespace, pod, container, kind
+                              ORDER BY coalesce(seen_ts, ts) DESC NULLS LAST, format = 'status'
+                              ROWS UNBOUNDED PRECEDING) AS next_seen_ts,
+           bool_or(format <> 'status' AND (ts IS NULL OR ts_inferred))
+               OVER (PARTITION BY run, namespace, pod, container, kind) AS is_seen_untimed
+    FROM counted
 )
 SELECT ts, kind, coalesce(pod, node, component) AS subject, message,
        namespace, container, ts_inferred, run, source, line
-FROM counted
+FROM compared
+WHERE format <> 'status' OR NOT is_seen_untimed AND (next_seen_ts IS NULL OR next_seen_ts > ts + INTERVAL '305 seconds')
 QUALIFY format <> 'klog' OR row_number() OVER (PARTITION BY run, ts, message ORDER BY copies, source, byte_offset) = 1
-ORDER BY ts, run, source, byte_offset
+ORDER BY ts, run, source, byte_offset, container

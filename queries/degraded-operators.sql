@@ -1,5 +1,6 @@
 -- Cluster operators that were degraded or unavailable: how often and how long.
 --
+-- The spans are the monitor's, and those that the Events and conditions of a dump add.
 -- A span that never ended counts in spans and unended, and adds no seconds.
 -- The reason is that of the longest span.
 SELECT name AS operator,

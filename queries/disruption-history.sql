@@ -6,7 +6,9 @@
 -- $run = NULL: Only this run, by name or build number; all by default.
 WITH monitored AS (
     SELECT run, build_id, coalesce(job, '') AS job FROM runs
-    WHERE run IN (SELECT run FROM intervals WHERE kind IN ('disruption', 'operator', 'alert', 'node', 'pod', 'monitor'))
+    -- An operator's span without a locator comes from a dump.
+    WHERE run IN (SELECT run FROM intervals
+                  WHERE kind IN ('disruption', 'alert', 'node', 'pod', 'monitor') OR kind = 'operator' AND locator IS NOT NULL)
 ), outages AS (
     SELECT i.run, job, name AS backend, attrs['connection'] AS connection, count(*) AS outages, sum(duration_s) AS total_s
     FROM intervals i JOIN monitored m ON m.run = i.run

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::tables::Owner;
 use crate::merge::Report;
-use crate::model::{Attrs, Event, Interval, MonitorHints, TestResult, TestSuite};
+use crate::model::{Attrs, Event, Interval, MonitorHints, Object, TestResult, TestSuite};
 use crate::schema::Table;
 use crate::store::manifest::Part;
 use crate::store::rows::ReportsRow;
@@ -29,6 +29,8 @@ pub(super) enum ReportRef<'a> {
     Interval(&'a Interval),
     Test(&'a TestResult),
     Suite(&'a TestSuite),
+    Object(&'a Object),
+    KubeEvent(&'a Event<'a>, &'a Attrs),
 }
 
 /// Writes the reports of one source.

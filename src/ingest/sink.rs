@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::ledger::RowCounts;
 use super::reports::{ReportRef, Spool};
 use super::tables::{Owner, Writers};
-use crate::model::{Attrs, Event, Interval, IntervalKind, Limit, MonitorHints, Sink, TestResult, TestSuite};
+use crate::model::{
+    Attrs, Event, Interval, IntervalKind, Limit, MonitorHints, Object, Resource, Sink, TestResult, TestSuite,
+};
 use crate::schema::Table;
 
 const MAX_SORTED_BYTES: usize = 32 << 20;
@@ -117,6 +119,19 @@ impl Sink for SourceSink<'_, '_> {
         self.report(ReportRef::Monitor { event, attrs, hints });
     }
 
+    fn kube_event(&mut self, event: &Event<'_>, attrs: &Attrs) {
+        self.count(event);
+        // Merging makes intervals of those that tell of operators.
+        (self.events_wait, self.intervals_wait) = (true, true);
+        self.report(ReportRef::KubeEvent(event, attrs));
+    }
+
+    fn object(&mut self, object: Object) {
+        self.parsed.records += 1;
+        self.intervals_wait = true;
+        self.report(ReportRef::Object(&object));
+    }
+
     fn interval(&mut self, interval: Interval) {
         if !IntervalKind::SINGLE_SOURCE.contains(&interval.kind) {
             self.intervals_wait = true;
@@ -165,6 +180,10 @@ impl<'a, 'w> MergedSink<'a, 'w> {
 impl Sink for MergedSink<'_, '_> {
     fn event(&mut self, event: &Event<'_>, attrs: &Attrs) {
         self.writers.event(self.owner, event, attrs);
+    }
+
+    fn resource(&mut self, resource: Resource) {
+        self.writers.resource(self.owner, &resource);
     }
 
     fn interval(&mut self, interval: Interval) {

@@ -2,9 +2,12 @@
 
 use anyhow::Result;
 
-use crate::model::{Attrs, Event, Interval, Level, RunFacts, SourceFacts, TestResult, TestSuite, YearSource};
+use crate::model::{Attrs, Event, Interval, Level, Resource, RunFacts, SourceFacts, TestResult, TestSuite, YearSource};
 use crate::schema::Table;
-use crate::store::rows::{EventsRow, IntervalsRow, RunsRow, SourcesRow, TableRow, TestResultsRow, TestSuitesRow};
+use crate::store::rows::{
+    ConditionsRow, ContainersRow, EventsRow, IntervalsRow, ResourcesRow, RunsRow, SourcesRow, TableRow, TestResultsRow,
+    TestSuitesRow,
+};
 use crate::store::{Layer, PartWriter, StagedPart, Transaction, Worker};
 
 /// The run and the source that rows belong to.
@@ -120,6 +123,70 @@ impl<'a> Writers<'a> {
             failure_message: suite.failure_message.as_deref(),
             attrs: &suite.attrs,
         });
+    }
+
+    pub(super) fn resource(&mut self, owner: Owner<'_>, resource: &Resource) {
+        let Resource { object, conditions, containers } = resource;
+        let Owner { run, source } = owner;
+        let line = object.position.line as i64;
+        let [kind, namespace, name, uid] =
+            [&object.kind, &object.namespace, &object.name, &object.uid].map(Option::as_deref);
+        self.write(&ResourcesRow {
+            run,
+            source,
+            line,
+            api_version: object.api_version.as_deref(),
+            kind,
+            namespace,
+            name,
+            uid,
+            created_ts: object.created_ts,
+            labels: &object.labels,
+            object: &object.json,
+        });
+        for condition in conditions {
+            self.write(&ConditionsRow {
+                run,
+                kind,
+                namespace,
+                name,
+                condition: &condition.name,
+                status: condition.status.as_deref(),
+                reason: condition.reason.as_deref(),
+                message: condition.message.as_deref(),
+                since_ts: condition.since_ts,
+                uid,
+                source,
+                line,
+            });
+        }
+        for container in containers {
+            let (state, last_state) = (&container.state, &container.last_state);
+            self.write(&ContainersRow {
+                run,
+                namespace,
+                pod: name,
+                container: &container.name,
+                node: container.node.as_deref(),
+                image: container.image.as_deref(),
+                init: container.is_init,
+                ready: container.is_ready,
+                restarts: container.restarts,
+                state: state.name,
+                reason: state.reason.as_deref(),
+                exit_code: state.exit_code,
+                last_reason: last_state.reason.as_deref(),
+                last_exit_code: last_state.exit_code,
+                last_end_ts: last_state.end_ts,
+                start_ts: state.start_ts,
+                end_ts: state.end_ts,
+                message: state.message.as_deref(),
+                last_message: last_state.message.as_deref(),
+                uid,
+                source,
+                line,
+            });
+        }
     }
 
     pub(super) fn run(&mut self, name: &str, run: &RunFacts) {

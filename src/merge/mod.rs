@@ -5,6 +5,7 @@
 
 mod attempts;
 mod monitor;
+mod objects;
 mod spans;
 mod step_names;
 mod steps;
@@ -15,9 +16,10 @@ use serde::{Deserialize, Serialize};
 
 use self::attempts::TestMerger;
 use self::monitor::MonitorMerger;
+use self::objects::ObjectMerger;
 use self::steps::StepMerger;
 use self::suites::SuiteMerger;
-use crate::model::{Attrs, Event, Interval, MonitorHints, Sink, TestResult, TestSuite};
+use crate::model::{Attrs, Event, Interval, MonitorHints, Object, Sink, TestResult, TestSuite};
 
 /// What one source says, before merging. Stores keep these as JSON, so variants may be added but never renamed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,13 +35,16 @@ pub(crate) enum Report {
     Interval(Interval),
     Test(TestResult),
     Suite(TestSuite),
+    Object(Object),
+    KubeEvent(Event<'static>, Attrs),
 }
 
 impl Report {
     /// Reads a report as any release has stored it.
     pub(crate) fn from_json(line: &str) -> serde_json::Result<Report> {
         // Only a key can look like this, since the quotes within a text are escaped.
-        let is_current = Report::is_event_json(line) || line.contains(r#""hints":"#);
+        let is_of_cluster = line.starts_with(r#"{"object":"#) || line.starts_with(r#"{"kube_event":"#);
+        let is_current = Report::is_event_json(line) || is_of_cluster || line.contains(r#""hints":"#);
         if is_current { serde_json::from_str(line) } else { version_1::from_json(line) }
     }
 
@@ -52,6 +57,7 @@ impl Report {
 #[derive(Default)]
 pub(crate) struct RunMerger {
     monitor: MonitorMerger,
+    objects: ObjectMerger,
     steps: StepMerger,
     tests: TestMerger,
     suites: SuiteMerger,
@@ -61,7 +67,12 @@ impl RunMerger {
     /// The first pass. `source` numbers the run's sources in the order of their names.
     pub(crate) fn observe(&mut self, source: u32, report: &Report) {
         match report {
-            Report::Monitor { event, attrs, hints } => self.monitor.observe(event, attrs, *hints),
+            Report::Monitor { event, attrs, hints } => {
+                self.monitor.observe(event, attrs, *hints);
+                self.objects.observe_monitor(event, attrs, *hints);
+            }
+            Report::Object(object) => self.objects.observe_object(object),
+            Report::KubeEvent(event, attrs) => self.objects.observe_event(event, attrs),
             Report::Interval(step) if steps::has_other_witnesses(step) => self.steps.observe(source, step),
             Report::Test(test) => self.tests.observe(source, test),
             Report::Suite(suite) => self.suites.observe(source, suite),
@@ -72,6 +83,7 @@ impl RunMerger {
     /// Between the passes.
     pub(crate) fn decide(&mut self) {
         self.monitor.decide();
+        self.objects.decide();
         self.steps.decide();
         self.tests.decide();
         self.suites.decide();
@@ -81,6 +93,8 @@ impl RunMerger {
     pub(crate) fn resolve(&mut self, source: u32, report: Report, rows: &mut dyn Sink) {
         match report {
             Report::Event(event, attrs) => rows.event(&event, &attrs),
+            Report::Object(object) => self.objects.resolve_object(object, rows),
+            Report::KubeEvent(event, attrs) => self.objects.resolve_event(&event, &attrs, rows),
             Report::Monitor { event, attrs, hints } => {
                 let Some(event) = self.monitor.resolve(event, &attrs) else { return };
                 rows.event(&event, &attrs);
@@ -121,8 +135,10 @@ pub(crate) fn merge_texts(sources: &[&str]) -> crate::model::Collected {
         let events =
             found.events.into_iter().enumerate().map(|(at, (event, attrs))| match found.monitor_hints.get(&at) {
                 Some(&hints) => Report::Monitor { event, attrs, hints },
+                None if event.format == "kube_event" => Report::KubeEvent(event, attrs),
                 None => Report::Event(event, attrs),
             });
+        let events = events.chain(found.objects.into_iter().map(Report::Object));
         let events = events.chain(found.intervals.into_iter().map(Report::Interval));
         let tests = found.tests.into_iter().map(Report::Test).chain(found.suites.into_iter().map(Report::Suite));
         reports.extend(events.chain(tests).map(|report| (source, report)));

@@ -7,6 +7,8 @@ const MIB: usize = 1 << 20;
 pub(crate) const MAX_RECORD_BYTES: usize = 4 * MIB;
 /// One object in a JSON or YAML list.
 pub(crate) const MAX_ITEM_BYTES: usize = 32 * MIB;
+/// The items that wait for the kind of their list, compressed.
+pub(crate) const MAX_UNTYPED_BYTES: usize = 128 * MIB;
 pub(crate) const MAX_FIELDS: usize = 1_000;
 pub(crate) const MAX_NESTING: usize = 100;
 pub(crate) const MAX_ARCHIVE_DEPTH: usize = 8;

@@ -4,6 +4,7 @@ mod attrs;
 mod facts;
 pub(crate) mod hints;
 pub(crate) mod limits;
+mod object;
 mod run;
 
 use std::borrow::Cow;
@@ -14,6 +15,7 @@ pub(crate) use attrs::Attrs;
 pub(crate) use facts::{Framework, Interval, IntervalKind, Status, TestResult, TestSuite};
 pub(crate) use hints::MonitorHints;
 pub(crate) use limits::Limit;
+pub(crate) use object::{Condition, Container, ContainerState, Object, Resource};
 pub(crate) use run::{JobResult, RunFacts, SourceFacts, SourceStatus, YearSource};
 
 /// Microseconds since 1970, UTC.
@@ -171,6 +173,14 @@ pub(crate) trait Sink {
     fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs, _hints: MonitorHints) {
         self.event(event, attrs);
     }
+    /// A Kubernetes Event, which other files of a dump may hold too.
+    fn kube_event(&mut self, event: &Event<'_>, attrs: &Attrs) {
+        self.event(event, attrs);
+    }
+    /// One copy of a Kubernetes object.
+    fn object(&mut self, _object: Object) {}
+    /// The copy that merging chose.
+    fn resource(&mut self, _resource: Resource) {}
     fn interval(&mut self, interval: Interval);
     /// No trace or sync that is still to be reported starts before those reported so far.
     fn intervals_are_settled(&mut self) {}
@@ -189,6 +199,8 @@ pub(crate) struct Collected {
     pub(crate) events: Vec<(Event<'static>, Attrs)>,
     /// Of the monitor records, by their places in `events`.
     pub(crate) monitor_hints: std::collections::BTreeMap<usize, MonitorHints>,
+    pub(crate) objects: Vec<Object>,
+    pub(crate) resources: Vec<Resource>,
     pub(crate) intervals: Vec<Interval>,
     pub(crate) tests: Vec<TestResult>,
     pub(crate) suites: Vec<TestSuite>,
@@ -205,6 +217,14 @@ impl Sink for Collected {
     fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs, hints: MonitorHints) {
         self.monitor_hints.insert(self.events.len(), hints);
         self.event(event, attrs);
+    }
+
+    fn object(&mut self, object: Object) {
+        self.objects.push(object);
+    }
+
+    fn resource(&mut self, resource: Resource) {
+        self.resources.push(resource);
     }
 
     fn interval(&mut self, interval: Interval) {

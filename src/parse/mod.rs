@@ -1,12 +1,14 @@
 //! The bytes of one source into events, intervals and tests. Nothing here knows of Arrow, files or clocks.
 
 mod ci;
+mod cluster_info;
 mod documents;
 mod emit;
 mod formats;
 mod kubernetes;
 mod level;
 mod log;
+mod objects;
 #[cfg(test)]
 mod properties;
 mod record;
@@ -23,6 +25,7 @@ use documents::{Document, Verdict};
 use emit::Emitter;
 pub(crate) use formats::user::UserFormats;
 use log::LogReader;
+pub(crate) use objects::latest_time;
 pub(crate) use year::DateHints;
 
 use crate::model::limits::YEAR_SEARCH_BYTES;
@@ -87,11 +90,24 @@ impl Opened<'_> {
 fn read_text_of_any_encoding(input: &mut dyn Read, context: &Context<'_>, sink: &mut dyn Sink) -> Outcome {
     // `UntilFailure` keeps any error for the outcome.
     let Ok(Decoded { mut text, encoding, mark_bytes }) = decode(input) else { return Outcome::default() };
-    let mut head = Vec::with_capacity(YEAR_SEARCH_BYTES);
-    drop(text.by_ref().take(YEAR_SEARCH_BYTES as u64).read_to_end(&mut head));
+    let head = read_head(&mut text, Vec::with_capacity(YEAR_SEARCH_BYTES));
     let document = Document::of(&head, context);
-    let mut emitter = Emitter::new(&head, context, sink);
+    let may_have_sections = cluster_info::starts_with_log(&head) || document.is_some_and(|found| found.is_list(&head));
     let opened = Opened { head, rest: &mut text, encoding, start: Position { line: 1, byte_offset: mark_bytes } };
+    if may_have_sections {
+        cluster_info::read(opened, context, sink)
+    } else {
+        read_opened(opened, document, context, sink)
+    }
+}
+
+fn read_head(text: &mut dyn Read, mut buffer: Vec<u8>) -> Vec<u8> {
+    drop(text.take(YEAR_SEARCH_BYTES as u64).read_to_end(&mut buffer));
+    buffer
+}
+
+fn read_opened(opened: Opened<'_>, document: Option<Document>, context: &Context<'_>, sink: &mut dyn Sink) -> Outcome {
+    let mut emitter = Emitter::new(&opened.head, context, sink);
     let Verdict { status, note } = match document {
         Some(document) => document.read(opened, context, &mut emitter),
         None => {

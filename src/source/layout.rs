@@ -21,6 +21,13 @@ fn container<'a>(parts: &[&'a str]) -> Option<[&'a str; 3]> {
         | [.., "namespaces", namespace, "pods", pod, container, _, "logs", "rotated", _] => {
             Some([namespace, pod, container])
         }
+        // A troubleshoot.sh support bundle
+        [.., "cluster-resources", "pods", "logs", namespace, pod, file] => {
+            let stem = file.rsplit_once(".log")?.0;
+            // It says why a log could not be had.
+            let is_log = !stem.ends_with("-logs-errors");
+            is_log.then_some([namespace, pod, stem.strip_suffix("-previous").unwrap_or(stem)])
+        }
         // Sonobuoy
         [.., "podlogs", namespace, pod, "logs", file] => Some([namespace, pod, file.split_once(".txt")?.0]),
         // gather-extra
@@ -94,6 +101,9 @@ mod tests {
             ("pods/shop_cart-0_previous.log", "shop cart-0 previous -"),
             ("pods/My_Old_Notes.log", "- - - -"),
             ("other/shop_cart-0_app.log", "- - - -"),
+            ("b/cluster-resources/pods/logs/shop/cart-0/side-car.log", "shop cart-0 side-car -"),
+            ("b/cluster-resources/pods/logs/shop/cart-0/app-previous.log", "shop cart-0 app -"),
+            ("b/cluster-resources/pods/logs/shop/cart-0/app-logs-errors.log", "- - - -"),
             ("podlogs/shop/cart-0/logs/app.txt", "shop cart-0 app -"),
             ("plugins/systemd-logs/results/n1/systemd_logs", "- - - n1"),
             ("/var/log/pods/shop_cart-0_ID/app/0.log", "shop cart-0 app -"),

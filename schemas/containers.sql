@@ -1,0 +1,25 @@
+-- One row for each container of a pod in resources, init containers too.
+CREATE TABLE containers (
+    run            VARCHAR NOT NULL COMMENT 'The run that the pod belongs to',
+    namespace      VARCHAR          COMMENT 'The namespace of the pod',
+    pod            VARCHAR          COMMENT 'The name of the pod',
+    container      VARCHAR NOT NULL COMMENT 'The name of the container',
+    node           VARCHAR          COMMENT 'The node of the pod; NULL until it is scheduled',
+    image          VARCHAR          COMMENT 'The image that the pod asks for',
+    init           BOOLEAN NOT NULL COMMENT 'True for an init container',
+    ready          BOOLEAN          COMMENT 'Whether it is ready; NULL if it has no status yet',
+    restarts       BIGINT           COMMENT 'How often it was restarted',
+    state          VARCHAR          COMMENT 'running, waiting or terminated',
+    reason         VARCHAR          COMMENT 'Why it waits or ended, such as CrashLoopBackOff',
+    exit_code      BIGINT           COMMENT 'Its exit code, if it is terminated',
+    last_reason    VARCHAR          COMMENT 'Why it ended the time before, such as OOMKilled',
+    last_exit_code BIGINT           COMMENT 'Its exit code the time before',
+    last_end_ts    TIMESTAMPTZ      COMMENT 'When it ended the time before',
+    start_ts       TIMESTAMPTZ      COMMENT 'When it started, unless it waits',
+    end_ts         TIMESTAMPTZ      COMMENT 'When it ended, if it is terminated',
+    message        VARCHAR          COMMENT 'Why it waits in words, or its termination message',
+    last_message   VARCHAR          COMMENT 'Its termination message the time before, which is often the end of its log',
+    uid            VARCHAR          COMMENT 'The uid of the pod',
+    source         VARCHAR NOT NULL COMMENT 'The file that has the pod',
+    line           BIGINT NOT NULL  COMMENT 'The line on which the pod starts, from 1'
+);

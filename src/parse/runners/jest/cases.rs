@@ -57,3 +57,11 @@ fn two_runs_of_a_file_differ_by_its_time() {
     let run = |seconds: u8| format!("FAIL a.test.js ({seconds}.1 s)\n  ● pours\n");
     assert_eq!([statuses(&[&run(5), &run(5)]).len(), statuses(&[&run(5), &run(6)]).len()], [1, 2]);
 }
+
+#[test]
+fn the_reporter_for_github_actions_alone_or_beside_the_default() {
+    let grouped = fixture!("jest/actions.log");
+    check_log(grouped, &failed(&KETTLE));
+    let (files, _) = fixture!("jest/default.log").split_once("PASS ./pot.test.js").unwrap();
+    check_log(&format!("{files}{}", grouped.replace("::group::", "##[group]")), &failed(&KETTLE));
+}

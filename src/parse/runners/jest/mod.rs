@@ -42,6 +42,7 @@ pub(super) struct Jest {
     earlier_runs: usize,
     failed: usize,
     failed_in_summary: usize,
+    failed_in_groups: usize,
     passed: usize,
     /// The files that could not be run, which the summary repeats too.
     unrun: HashSet<String>,
@@ -56,6 +57,8 @@ struct File {
     /// Of its heading.
     indent: usize,
     end: Option<Moment>,
+    /// Its failures may have been told before.
+    is_repeat: bool,
     is_in_tree: bool,
     /// The `describe` blocks around this line of the tree, outermost first.
     groups: Vec<Group>,
@@ -96,7 +99,8 @@ impl Runner for Jest {
             failure.text.push_line(line.text);
             return None;
         }
-        if let Some((status, path)) = heading(text) {
+        let grouped = actions_group(text).map(|path| (Status::Failed, path));
+        if let Some((status, path)) = heading(text).or(grouped) {
             // So may what a test logs.
             if self.file.as_ref().is_some_and(|file| line.indent() > file.indent + 2) {
                 return None;
@@ -109,6 +113,7 @@ impl Runner for Jest {
                 indent: line.indent(),
                 end: line.moment().map(|moment| Moment::inferred(moment.ts)),
                 is_in_tree: true,
+                is_repeat: self.is_in_summary || grouped.is_some(),
                 ..File::default()
             });
             return Some(JEST.of_verdict(status));
@@ -175,9 +180,10 @@ impl Jest {
         let tests = mem::take(&mut file.tests);
         for mut test in tests {
             let has_failed = test.status == Status::Failed;
-            if self.is_in_summary {
+            if file.is_repeat {
                 test.hints.origin = Origin::Mention;
-                self.failed_in_summary += usize::from(has_failed);
+                let count = if self.is_in_summary { &mut self.failed_in_summary } else { &mut self.failed_in_groups };
+                *count += usize::from(has_failed);
             } else {
                 set_times(&mut test, None, file.end);
                 self.failed += usize::from(has_failed);
@@ -194,7 +200,8 @@ impl Jest {
     /// `text` is such as `Tests: 1 failed, 1 passed, 2 total`.
     fn compare(self, text: &str, position: Position, out: &mut Out<'_>) {
         let totals = Totals { runner: "Jest", position };
-        totals.compare("failed", count_of(text, "failed").or(Some(0)), self.failed.max(self.failed_in_summary), out);
+        let failed = self.failed.max(self.failed_in_summary).max(self.failed_in_groups);
+        totals.compare("failed", count_of(text, "failed").or(Some(0)), failed, out);
         // Only the tree names passes.
         if self.passed > 0 {
             totals.compare("passed", count_of(text, "passed"), self.passed, out);
@@ -299,6 +306,11 @@ fn heading(text: &str) -> Option<(Status, &str)> {
     // Vitest goes on with `> group > test`.
     let is_test_file = ENDINGS.contains(&path.rsplit_once('.')?.1) && !rest.contains(" > ");
     is_test_file.then(|| (status, path.trim_start_matches("./")))
+}
+
+/// The file whose failures Jest's reporter for GitHub Actions puts into this group.
+fn actions_group(text: &str) -> Option<&str> {
+    text.strip_prefix("##[group]").or(text.strip_prefix("::group::"))?.strip_prefix("Errors thrown in ")
 }
 
 /// Jest gives its own remarks a bullet too.

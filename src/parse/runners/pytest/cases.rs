@@ -102,3 +102,17 @@ fn logs_that_are_cut_off_or_quote_another_run() {
         ["pytest counts 2 failed at line 2, but this file shows 1"]
     );
 }
+
+#[test]
+fn uncaptured_output_may_run_into_a_verdict_or_a_crash() {
+    let log = "= test session starts =\nt/a.py::test_a dripPASSED\nt/a.py::test_b Fatal Python error: Aborted\n\
+               File \"/w/t/a.py\", line 7 in test_b";
+    assert_eq!(read_text(log).told(), ["t.a/test_a passed", "t.a/test_b failed: Fatal Python error: Aborted @a.py:7"]);
+}
+
+#[test]
+fn subtests_fail_their_test() {
+    let log = "= short test summary info =\nSUBFAILED(i=1) a.py::test_a - cold\nSUBFAILED[two cups] (i=2) a.py::test_a - wet\n\
+               FAILED a.py::test_a - contains 2 failed subtests\n= 3 failed in 1s =";
+    check_log(log, &["test_a failed: cold"]);
+}

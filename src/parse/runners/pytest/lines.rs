@@ -85,6 +85,10 @@ pub(super) fn test_id(text: &str) -> Option<(&str, &str)> {
 pub(super) fn verdict(text: &str) -> Option<Word> {
     // An inherited test is followed by the file that defines it.
     let text = text.strip_prefix("<- ").map_or(text, |rest| split_word(rest).1);
+    // With -s it follows output that lacks its last newline. A failure is not guessed, as the summary will tell it.
+    if text.ends_with("PASSED") && !text.ends_with(" PASSED") {
+        return Some(Word::Passed);
+    }
     let (word, rest) = split_word(text);
     let word = Word::read(word)?;
     let is_progress = rest.starts_with('[') && rest.ends_with(']') && rest.contains(['%', '/']) && rest.len() < 20;

@@ -166,6 +166,11 @@ impl Pytest {
         if let Some(at) = text.find("Fatal Python error: ") {
             let crash = session.crash.insert(Section { position: line.position, ..Section::default() });
             crash.traceback.push_line(&text[at..]);
+            // It is printed where the progress had got to.
+            match lines::test_id(&text[..at]) {
+                Some((id, _)) => session.start(id, line.position, out),
+                None => crash.headline = split_word(&text[..at]).0.to_owned(),
+            }
             return None;
         }
         if let Some(crash) = session.crash.as_mut().filter(|crash| crash.traceback.len() < CRASH_BYTES) {

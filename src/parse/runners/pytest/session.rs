@@ -51,10 +51,11 @@ pub(super) struct Session {
     section_bytes: usize,
     /// With `--tb=line`, a line for each failure, which does not name its test.
     pub(super) one_line_tracebacks: Vec<Section>,
-    /// From `Fatal Python error` on.
+    /// From `Fatal Python error` on. Its headline is the file whose progress it broke into.
     pub(super) crash: Option<Section>,
     /// Every test is named as it ends.
     is_verbose: bool,
+    has_subtests: bool,
     passed: usize,
 }
 
@@ -88,6 +89,7 @@ impl Session {
     /// Takes a line of the summary, which `-v` has told before.
     pub(super) fn sum_up(&mut self, entry: &Entry<'_>, position: Position) {
         let has_failed = entry.word.status() == Status::Failed;
+        self.has_subtests |= entry.word == Word::Subfailed;
         let is_verbose = self.is_verbose;
         let attempt = match self.latest_mut(entry.id) {
             Some(_) if is_verbose && !has_failed || is_verbose && entry.word == Word::Rerun => return,
@@ -215,7 +217,8 @@ impl Session {
         let Some(frame) = frames.find(|frame| frame.rest.starts_with("in test")) else { return };
         let function = &frame.rest["in ".len()..];
         let running = self.running.keys().find(|id| lines::names(id).name.split('[').next() == Some(function));
-        let file = frame.path.rsplit(['/', '\\']).next().unwrap_or_default();
+        let is_named = crash.headline.ends_with(".py") && frame.path.ends_with(&crash.headline);
+        let file = if is_named { &crash.headline } else { frame.path.rsplit(['/', '\\']).next().unwrap_or_default() };
         let id = running.cloned().unwrap_or_else(|| format!("{file}::{function}"));
         let mut section = Section::of_one_line(frame.path, frame.line, text.lines().next().unwrap_or_default());
         section.position = crash.position;
@@ -226,7 +229,7 @@ impl Session {
 
     fn compare(&self, text: &str, position: Position, out: &mut Out<'_>) {
         // pytest counts each subtest.
-        if text.contains("subtests") {
+        if self.has_subtests || text.contains("subtests") {
             return;
         }
         let totals = Totals { runner: "pytest", position };

@@ -13,7 +13,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::evidence::{Evidence, Line, Step, between, lines_of};
+use super::evidence::{Evidence, Line, Step, lines_of};
 use super::reason::{RANKED_LINES, Reason, reasons};
 use super::stage::{self, Stage};
 use super::wording::wording;
@@ -139,14 +139,16 @@ impl Job<'_> {
 
     /// A step that was running when the whole job was stopped has no end. The lines after its start tell why.
     fn stopped_step(&self, steps: &[&Step]) -> Option<FailedStep> {
-        let is_cut_off =
-            |step: &Step| step.end_ts.is_none() && matches!(step.status, Status::Incomplete | Status::Failed);
-        let step = steps.iter().find(|step| is_cut_off(step) && step.source == self.console)?;
-        let after_start = between(self.lines, step.line, u64::MAX);
-        let stop = reasons(self.console, after_start).into_iter().find(Reason::is_stop)?;
-        let message = stop.message.as_deref().unwrap_or_default();
-        let stage = stage::of_ci_operator_step(own_name(&step.name, self.test), true, step.phase.as_deref(), message);
-        Some(FailedStep { name: Some(step.name.clone()), stage, reasons: vec![stop], ..FailedStep::default() })
+        let start =
+            self.lines.iter().rposition(|line| line.is_ci_operators && line.text.starts_with("Running step "))?;
+        let name = self.lines[start].text.strip_prefix("Running step ")?.strip_suffix('.')?;
+        let (after_start, end) = (&self.lines[start..], format!("Step {name} "));
+        let before_end =
+            after_start.split(|line| line.text.starts_with(&end) || line.text.starts_with("Logs for ")).next()?;
+        let stop = reasons(self.console, before_end).into_iter().find(Reason::is_stop)?;
+        let phase = steps.iter().find(|step| step.name == name).and_then(|step| step.phase.as_deref());
+        let stage = stage::of_ci_operator_step(own_name(name, self.test), true, phase, stop.message.as_deref()?);
+        Some(FailedStep { name: Some(name.to_owned()), stage, reasons: vec![stop], ..FailedStep::default() })
     }
 }
 

@@ -26,7 +26,7 @@ wording! {
     /// The message of a JSON record that another text quotes.
     JSON_MESSAGE = r#"\{"\w+":.*"msg":"([^"]+)""#;
     /// Prow's wrapper around every step signs its records so.
-    ENTRYPOINT_FIELDS = r"_component=entrypoint_.*";
+    ENTRYPOINT_FIELDS = r"_component=entrypoint\b";
     EXIT = r"\bexit(ed|ing)?\b | wrapped_(process|command) | marked_build";
     GO_VALUE = r"<\*?[\w.\[\]]+_\|_[^>]*> | &[\w.]+\{ | \w\.\w+\{\w+: | (?-i:^(s|msg|Message)):_";
 }

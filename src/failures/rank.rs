@@ -9,7 +9,7 @@
 use std::collections::HashMap;
 
 use super::evidence::Line;
-use super::wording::{BARE_LABEL, CAUSE, LABELLED, MENTION, NEGATIVE, PASSES_ON, PLACE, ROUTINE, STOPPED};
+use super::wording::{ADVICE, BARE_LABEL, CAUSE, LABELLED, MENTION, NEGATIVE, PASSES_ON, PLACE, ROUTINE, STOPPED};
 use crate::model::Level;
 use crate::text::pattern::pattern;
 
@@ -50,6 +50,13 @@ pub(super) fn rank(lines: &[Line<'_>]) -> Vec<Ranked> {
     }
     for story in ranked.chunk_by_mut(|earlier, later| later.index - earlier.index <= STORY_GAP) {
         let story_end = story[story.len() - 1].index;
+        // A program that logs one error after another closes with its verdict. Compilers, which label theirs, do not.
+        if let [_, _, .., last] = story
+            && lines[last.index].level >= Some(Level::Error)
+            && !LABELLED.is_in(lines[last.index].text)
+        {
+            last.score += 0.75;
+        }
         for line in story {
             line.story = story_end;
             // A compiler's list of errors is read from the top. Of any other long story, only the end is near.
@@ -64,7 +71,10 @@ pub(super) fn rank(lines: &[Line<'_>]) -> Vec<Ranked> {
 
 /// The last line that is neither a wrapper's nor the trace of a shell.
 pub(super) fn last_own_line(lines: &[Line<'_>]) -> usize {
-    lines.iter().rposition(|line| !PASSES_ON.is_in(line.text) && !line.text.starts_with('+')).unwrap_or(0)
+    lines
+        .iter()
+        .rposition(|line| !PASSES_ON.is_in(line.text) && !ADVICE.is_in(line.text) && !line.text.starts_with('+'))
+        .unwrap_or(0)
 }
 
 /// How a line speaks of a failure, wherever it stands.
@@ -97,7 +107,7 @@ pub(super) fn severity(line: &Line<'_>, is_last_word: bool) -> Severity {
     if (points > 0.0 || is_last_word) && STOPPED.is_in(text) {
         return Severity { points: 20.0, is_clear: true, is_stop: true };
     }
-    if points == 0.0 || PASSES_ON.is_in(text) {
+    if points == 0.0 || PASSES_ON.is_in(text) || cause == 0.0 && ADVICE.is_in(text) {
         return Severity::default();
     }
     let is_routine = ROUTINE.is_in(text) || matches!(line.level, Some(Level::Debug | Level::Info | Level::Warning));

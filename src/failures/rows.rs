@@ -62,8 +62,11 @@ fn step_rows(step: &FailedStep, tests: Vec<ExplainedTest<'_>>) -> Vec<Failure> {
         best => {
             // Tests fail when their step is stopped, and those of an install only say that it failed.
             let leads = |best: &&Reason| best.is_stop() || best.has_cause() && step.stage == Some(Stage::Install);
+            // Where no test says why it failed, the step's clearest error may.
+            let are_mute = tests.iter().all(|explained| explained.test.message.is_none());
+            let follows = best.filter(|best| are_mute && best.is_clear() && !leads(best));
             let tests = tests.into_iter().map(|explained| test_row(Some(step), explained));
-            best.filter(leads).map(own).into_iter().chain(tests).collect()
+            best.filter(leads).map(own).into_iter().chain(tests).chain(follows.map(own)).collect()
         }
     }
 }

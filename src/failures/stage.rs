@@ -35,7 +35,7 @@ wording! {
         | cluster_(never_became|did_not_become)_ready | failed_to_initialize_the_cluster";
     UPGRADE_FAULT = r"(not|n't)_(complete|finish|acknowledge)_(the_|request_to_)?(upgrade|update) | (upgrade|update)_(\w+_)?(failed|did_not|timed_out|never)
         | (failed|unable)_to_upgrade | waiting_for_(\w+_){0,3}upgrade";
-    COMPILER_FAULT = r"\.(c|cc|cpp|h|hpp|m|swift|java|kt|scala|hs):\[?\d+.*\b(error|symbol|incompatible)\b | ^error\[e\d+\] | \berror_(ts|cs)\d+
+    COMPILER_FAULT = r"\.(c|cc|cpp|h|hpp|m|swift|java|kt|scala|hs):\[?\d+.*\b(error|cannot|incompatible|package)\b | ^error\[e\d+\] | \berror_(ts|cs)\d+
         | compilation_(error|fail) | undefined_reference | \.go:\d+:\d+:_(undefined|syntax_error|cannot_use)";
     CLEANUP_NAME = r"\b(gather|teardown|cleanup|deprovision|destroy)\b";
     INSTALL_NAME = r"\b(install|provision|setup|bootstrap)\b | \b(npm|yarn|pnpm)_ci\b";

@@ -89,7 +89,7 @@ wording! {
     /// It starts with a place in a file, as compilers and linters print one.
     pub(super) PLACE = r"^(\S+_)?\S+\.\w+(:_?\d+(:\d+)?:?_|\(\d+(,\d+)?\):|:\[\d+,\d+\]) | ^\d+:\d+_+\w | :_line_\d+:";
 
-    /// It only passes on a failure that something else had: an exit status, a tally, advice.
+    /// It only passes on a failure that something else had: an exit status, a tally.
     pub(super) PASSES_ON = r"
         exit(ed|ing)?_(with_)?(a_)?(non-zero_)?(exit_|error_|return_)?(status|code|ret|value)?[_:=]*'?-?\d+'?\W*$
         | exited_with_(code_)?\d+(_during|,_reason) | returned_(a_)?non-zero | non-zero_exit | wrapped_process_failed
@@ -99,10 +99,13 @@ wording! {
         | ^step_.*failed_after | ^your_build_has_been | ^the_build_has_been | ^cleaning_up_orphan
         | npm_(err!|error)(_(code|errno|a_complete|this_is|failed_at|test_failed|command|path|lifecycle|\S+@\S+_)|_*$|_{2,})
         | elifecycle | ^\W*(fail|failed|failures?|errors?|error_summary)\W*$ | (?-i:^FAIL\s+\S+\s+[\d.]+s$)
-        | \bre-?run_ | for_more_(information|details|info) | ^\S*_*\[help_\d\] | to_see_the_full | ^\W*traceback_\(most
+        | ^\S*_*\[help_\d\] | ^\W*traceback_\(most
         | \b\d+_(blocking_)?(fail|failed|failing|failures?|errors?|problems?)\b[^:]*$ | \b(failures|failed|errors):_*\d
         | \b\d+_(of_\d+_)?(tests?_)?failed | failed_due_to_a_\w+_failure
         | \b(build|tests?|suites?|compilation|job|task|command|run|checks?)_(has_|have_)?failed\W*$";
+
+    /// It sends the reader elsewhere. Unless it names a cause too, it passes the failure on.
+    pub(super) ADVICE = r"\bre-?run_ | \byou_can_ | for_more_(information|details|info) | to_see_the_full | \bsee_(above|below|the_logs?)\b";
 
     /// It is routine, whatever words it has: a pass, a warning, an echoed command, a frame of a stack, a line of code.
     pub(super) ROUTINE = r"
@@ -110,6 +113,7 @@ wording! {
         | (^|[\s\[:]) (warn|warning|deprecat\w+|note|notice|hint) [\]:_]
         | \b(0|no|without)_(errors?|fail\w*) | \b(ignor(ed|ing)|retrying|will_retry|non-fatal)\b
         | ^at_\S+(_\S+)?(_?\(.*\)|:\d+) | ^file_.*,_line_\d | ^from_\S+:\d+:in | ^\d+_+\|
+        | (failed|unable)_to_(gather|collect|upload|dump|clean)
         | ^(if|raise|throw|try|except|catch|return|def|echo)\b | (?-i:\s-W[a-z]|\s--[a-z-]*(error|fail))";
 
     /// A step's last words that are no error, yet say that something was amiss.

@@ -108,7 +108,7 @@ impl Findings {
         let entries = self.shown.iter().map(entry).collect();
         let title = match self.shown.first() {
             Some(first) if first.failure.has_cause() => "Why it failed",
-            _ => "It failed, and the logs do not say why",
+            _ => "It failed, and no line names a cause",
         };
         let follow_up = run.sql("FROM failures");
         Section {

@@ -113,11 +113,19 @@ impl Screen<'_> {
 
     fn answer(&mut self, section: &Section) {
         let shown = self.open(section);
+        let is_repeat =
+            |index: usize| shown[..index].iter().any(|it| it.quote.is_some() && it.quote == shown[index].quote);
+        let distinct = (0..shown.len()).filter(|&index| !is_repeat(index)).count();
         for (index, entry) in shown.iter().enumerate() {
+            if is_repeat(index) {
+                self.put(style(entry.tone).bold(), "  likewise ");
+                self.flow("  likewise ".len(), PLAIN, &entry.text, 1);
+                continue;
+            }
             let excerpt_lines = match index {
                 // What went on in the cluster is worth more room than what the test printed.
                 0 if entry.during.len() > 1 => LINES_BESIDE_DURING,
-                0 if shown.len() == 1 => usize::MAX,
+                0 if distinct == 1 => usize::MAX,
                 0 => LINES_OF_THE_FIRST,
                 _ if entry.during.len() > 1 || entry.tag == "cleanup" => 0,
                 _ => LINES_OF_THE_REST,

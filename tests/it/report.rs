@@ -60,7 +60,7 @@ fn the_latest_failed_run_is_explained() {
 fn a_report_says_what_the_logs_lack() {
     for (log, parts) in [
         ("", &["Nothing in these logs says that the run failed", "No tests", "No times"][..]),
-        ("$ bake\nThe command \"bake\" exited with 1.\n", &["It failed, and the logs do not say why"]),
+        ("$ bake\nThe command \"bake\" exited with 1.\n", &["It failed, and no line names a cause"]),
         ("failed: (5m0s) 2025-03-01T08:00:00 \"bakes\"\nI0301 10:00:00.000000 1 oven.go:2] on\n", &["no logs cover"]),
         (
             "cc -o oven oven.c\nthe link failed with error: no gas\n0 errors\n",

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod arguments;
+mod baseline;
 mod cluster;
 mod export;
 mod manual;

@@ -1,11 +1,13 @@
 //! `logquet report`
 
 use std::io::Write;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum, ValueHint};
 
+use super::baseline::add_passing_builds;
 use super::options::Scope;
 use crate::render::file::OutputFile;
 use crate::render::message::{self, Usage};
@@ -18,6 +20,7 @@ Without --run, the report is about the latest run that failed.
 Examples:
   logquet report job-folder/
   logquet report --run 103
+  logquet report https://prow.example.com/view/gs/results/logs/e2e-upgrade/103 --baseline 3
   logquet report jobs/ -o report.html
   logquet report job-folder/ --format markdown >> \"$GITHUB_STEP_SUMMARY\"";
 
@@ -33,6 +36,9 @@ pub(super) struct Report {
     /// The form of the report; text by default
     #[arg(long, value_name = "FORMAT", help_heading = "Output")]
     format: Option<ReportFormat>,
+    /// With the URL of a build: also read the N newest builds of its job that passed before it
+    #[arg(long, value_name = "N", conflicts_with_all = ["last", "since", "run_name"], help_heading = "Reading logs")]
+    baseline: Option<NonZeroUsize>,
     #[command(flatten)]
     scope: Scope,
 }
@@ -51,13 +57,17 @@ enum ReportFormat {
 }
 
 impl Report {
-    pub(super) fn run(self) -> Result<()> {
+    pub(super) fn run(mut self) -> Result<()> {
         let format = match (self.format, &self.output) {
             (Some(format), _) => format,
             (None, Some(path)) => ReportFormat::of_file(path)?,
             (None, None) => ReportFormat::Text,
         };
         let file = self.output.as_deref().map(|path| OutputFile::create(path, &self.scope.store())).transpose()?;
+        if let Some(wanted) = self.baseline {
+            let build = add_passing_builds(&mut self.paths, wanted.get())?;
+            self.scope.run.get_or_insert(build);
+        }
         let mut session = self.scope.open(&self.paths, Printer::default())?;
         if file.is_none() && format == ReportFormat::Text {
             return session.print_report();

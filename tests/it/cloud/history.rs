@@ -101,3 +101,21 @@ fn a_web_page_is_an_error_that_names_what_works() {
     let url = format!("{}/ci/job", server.url);
     client.run(&["ingest", &url]).exits(1).says("answers with a web page").says("/view/gs/BUCKET").says("s3://");
 }
+
+#[test]
+fn a_baseline_is_the_newest_builds_that_passed_before() {
+    let server = presubmit();
+    let client = Client::of(&server.url);
+    let report = |number: usize, wanted: &str| {
+        let page = format!("{}/view/gs/ci/{}", server.url, folder_of(number));
+        let outcome = client.run(&["report", &page, "--baseline", wanted, "--format", "json"]).exits(0);
+        let report: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+        (format!("{} {}", report["run"], report["baseline"]), outcome.stderr)
+    };
+    assert_eq!(report(11, "1"), (r#""unit/11" ["unit/9"]"#.to_owned(), String::new()));
+    assert_eq!(logs_fetched(&server), 2);
+    let (runs, said) = report(9, "3");
+    assert_eq!(runs, r#""unit/9" ["unit/8"]"#);
+    assert!(said.contains("the baseline has 1 build, not 3"), "{said}");
+    client.run(&["report", LINKS, "--baseline", "1"]).exits(2).says("the URL of one build");
+}

@@ -2,10 +2,10 @@
 
 use super::Report;
 use super::budget::fair_share;
-use super::outline::{Count, Entry, FollowUp, Heading, Section, Tone};
+use super::outline::{Count, Entry, Excerpt, FollowUp, Heading, Section, Tone};
 use super::text::{safe, shorten};
 use super::timeline::Timeline;
-use crate::display::counted;
+use crate::display::{counted, grouped};
 
 const PAGE: &str = include_str!("page/page.html");
 const TIMELINE: &str = include_str!("page/timeline.html");
@@ -18,6 +18,8 @@ const SCRIPT: &str = concat!(
 );
 
 const UNFOLDED_BEYOND_A_SCREEN: usize = 3;
+/// More would push the timeline far down.
+const UNFOLDED_REASONS: usize = 3;
 const LONGEST_TEXT: usize = 600;
 /// The characters of all quotes together, which keeps a page small enough to attach.
 const QUOTE_BUDGET: usize = 8_000_000;
@@ -35,10 +37,16 @@ impl Report {
     /// `command_suffix` is what the user gave to name the logs, quoted for a shell.
     pub(crate) fn html(&self, command_suffix: &str) -> String {
         let entries = self.sections.iter().flat_map(|section| &section.entries);
-        let lengths: Vec<usize> = entries.filter_map(|entry| Some(entry.quote.as_ref()?.chars().count())).collect();
+        let lengths: Vec<usize> = entries
+            .flat_map(|entry| [&entry.quote, &entry.whole_message])
+            .flatten()
+            .map(|text| text.chars().count())
+            .collect();
         let setting = Setting { command_suffix, longest_quote: fair_share(&lengths, QUOTE_BUDGET) };
+        let (answers, others): (Vec<_>, Vec<_>) = self.sections.iter().partition(|section| section.is_answer());
+        let answer: String = answers.into_iter().map(|it| section(it, &setting)).collect();
         let column = |aside: bool| -> String {
-            let sections = self.sections.iter().filter(|section| section.aside == aside);
+            let sections = others.iter().filter(|section| section.aside == aside);
             let html: String = sections.map(|it| section(it, &setting)).collect();
             enclose(r#"<div class="column">"#, &html, "</div>")
         };
@@ -49,6 +57,7 @@ impl Report {
                 ("title", &escape(&self.heading.run)),
                 ("style", STYLE),
                 ("heading", &heading(&self.heading)),
+                ("answer", &enclose(r#"<div id="answer">"#, &answer, "</div>")),
                 ("caveats", &enclose(r#"<ul class="caveats">"#, &caveats, "</ul>")),
                 ("timeline", &self.timeline.as_ref().map(|it| timeline(it, command_suffix)).unwrap_or_default()),
                 ("findings", &(column(false) + &column(true))),
@@ -130,7 +139,11 @@ fn command(follow_up: &FollowUp, command_suffix: &str) -> String {
 
 fn section(section: &Section, setting: &Setting) -> String {
     let list = |entries: &[Entry]| {
-        let items: String = entries.iter().map(|it| entry(it, setting)).collect();
+        let item = |it: &Entry| match section.is_answer() {
+            true => reason(it, std::ptr::eq(it, &section.entries[0]), setting),
+            false => entry(it, setting),
+        };
+        let items: String = entries.iter().map(item).collect();
         enclose(
             if section.aside { r#"<ul class="entries brief">"# } else { r#"<ul class="entries">"# },
             &items,
@@ -138,7 +151,8 @@ fn section(section: &Section, setting: &Setting) -> String {
         )
     };
     let listed = section.entries.len();
-    let (open, folded) = section.entries.split_at(listed.min(section.on_screen + UNFOLDED_BEYOND_A_SCREEN));
+    let unfolded = if section.is_answer() { UNFOLDED_REASONS } else { section.on_screen + UNFOLDED_BEYOND_A_SCREEN };
+    let (open, folded) = section.entries.split_at(listed.min(unfolded));
     let rest = match section.total - listed {
         0 => String::new(),
         rest => format!(r#"<p class="remark">The command below lists {rest} more.</p>"#),
@@ -156,7 +170,8 @@ fn section(section: &Section, setting: &Setting) -> String {
     )
 }
 
-fn entry(entry: &Entry, setting: &Setting) -> String {
+/// An entry's tag, title and remark, and then `body`.
+fn item(entry: &Entry, body: &str) -> String {
     let text = escape_at_most(&entry.text, LONGEST_TEXT);
     let title = match entry.span {
         Some((start, end)) => format!(
@@ -165,38 +180,82 @@ fn entry(entry: &Entry, setting: &Setting) -> String {
         ),
         None => format!(r#"<span class="text">{text}</span>"#),
     };
-    let during: String = entry.during.iter().map(|it| self::entry(it, setting)).collect();
-    let follow_up = entry.follow_up.as_ref().filter(|_| !during.is_empty());
     format!(
-        "<li><span class=\"tag {}\">{}</span><div>{title}{}{}{}{}</div></li>\n",
+        "<li><span class=\"tag {}\">{}</span><div>{title}{}{body}</div></li>\n",
         class(entry.tone),
         escape(&entry.tag),
         enclose(r#"<p class="remark">"#, &escape(&entry.remark), "</p>"),
-        quote(entry.whole_message.as_deref().or(entry.quote.as_deref()).unwrap_or_default(), setting),
-        enclose(r#"<h3>During this test</h3><ul class="entries brief during">"#, &during, "</ul>"),
-        follow_up.map(|follow_up| command(follow_up, setting.command_suffix)).unwrap_or_default(),
     )
+}
+
+fn entry(entry: &Entry, setting: &Setting) -> String {
+    let during = enclose("<h3>During this test</h3>", &during(entry, setting), "");
+    let follow_up = entry.follow_up.as_ref().filter(|_| !during.is_empty());
+    let parts = [
+        quote(entry.whole_message.as_deref().or(entry.quote.as_deref()).unwrap_or_default(), setting),
+        during,
+        follow_up.map(|follow_up| command(follow_up, setting.command_suffix)).unwrap_or_default(),
+    ];
+    item(entry, &parts.concat())
+}
+
+fn during(entry: &Entry, setting: &Setting) -> String {
+    let items: String = entry.during.iter().map(|it| self::entry(it, setting)).collect();
+    enclose(r#"<ul class="entries brief during">"#, &items, "</ul>")
+}
+
+/// One thing that failed the run. The first is unfolded; of the others, only the message and its place show.
+fn reason(entry: &Entry, is_first: bool, setting: &Setting) -> String {
+    let fold = |summary: &str, inside: &str| {
+        enclose(
+            &format!("<details{}><summary>{summary}</summary>", if is_first { " open" } else { "" }),
+            inside,
+            "</details>",
+        )
+    };
+    let said = |text: &Option<String>| escape(text.as_deref().unwrap_or_default());
+    let lines = entry.excerpt.as_ref().map(excerpt).unwrap_or_default();
+    let parts = [
+        enclose(r#"<p class="message">"#, &said(&entry.quote), "</p>"),
+        enclose(r#"<p><code class="place">"#, &said(&entry.place), "</code></p>"),
+        if is_first { lines } else { fold("The lines around it", &lines) },
+        entry.whole_message.as_deref().map(|text| whole(safe(text.trim_end()), setting)).unwrap_or_default(),
+        fold("During this test", &during(entry, setting)),
+        entry.follow_up.as_ref().map(|follow_up| command(follow_up, setting.command_suffix)).unwrap_or_default(),
+    ];
+    item(entry, &parts.concat())
+}
+
+fn excerpt(excerpt: &Excerpt) -> String {
+    let line = |(index, text): (usize, &String)| match excerpt.marked == Some(index) {
+        true => format!("<mark>{}</mark>\n", escape_safe(text)),
+        false => format!("{}\n", escape_safe(text)),
+    };
+    format!(r#"<pre class="excerpt">{}</pre>"#, excerpt.lines.iter().enumerate().map(line).collect::<String>())
 }
 
 /// A long quote is a glimpse of its start, which unfolds to all of it.
 fn quote(text: &str, setting: &Setting) -> String {
     let text = safe(text.trim_end());
-    let lines: Vec<&str> = text.lines().collect();
-    let characters = text.chars().count();
-    if lines.len() <= 2 * GLIMPSE_LINES && characters <= 2 * GLIMPSE_CHARACTERS {
+    if text.lines().count() <= 2 * GLIMPSE_LINES && text.chars().count() <= 2 * GLIMPSE_CHARACTERS {
         return enclose("<pre>", &escape_safe(&text), "</pre>");
     }
-    let glimpse = &lines[..lines.len().min(GLIMPSE_LINES)];
+    let glimpse = shorten(text.lines().take(GLIMPSE_LINES).collect::<Vec<_>>().join("\n"), GLIMPSE_CHARACTERS);
+    format!(r#"<pre class="glimpse">{}</pre>{}"#, escape_safe(&glimpse), whole(text, setting))
+}
+
+/// All of a message that is safe already, folded.
+fn whole(text: String, setting: &Setting) -> String {
+    let characters = text.chars().count();
     let size = counted(characters as u64, "character");
     let summary = match characters > setting.longest_quote {
-        true => format!("The first {} of {size}; the command below gives all", setting.longest_quote),
-        false => format!("All {size}"),
+        true => {
+            format!("The first {} of its {size}; the table test_results has all", grouped(setting.longest_quote as u64))
+        }
+        false => format!("The whole message, {size}"),
     };
-    format!(
-        r#"<pre class="glimpse">{}</pre><details class="whole"><summary>{summary}</summary><pre>{}</pre></details>"#,
-        escape_safe(&shorten(glimpse.join("\n"), GLIMPSE_CHARACTERS)),
-        escape_safe(&shorten(text, setting.longest_quote)),
-    )
+    let text = escape_safe(&shorten(text, setting.longest_quote));
+    format!(r#"<details class="whole"><summary>{summary}</summary><pre>{text}</pre></details>"#)
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::browser::Browser;
 use crate::sandbox::{Sandbox, example};
 
-const STAYS_REACHABLE: &str = "'.findings button[data-start]', 'the API stays reachable'";
+const STAYS_REACHABLE: &str = "'main button[data-start]', 'the API stays reachable'";
 const BAR_COLOUR: &str = "[...pen.getImageData(...barIn('Disruptions'), 1, 1).data]";
 
 struct Page {
@@ -113,6 +113,23 @@ fn the_timeline_zooms_filters_and_explains() {
 }
 
 #[test]
+fn the_page_opens_with_the_reason_and_its_excerpt() {
+    let noise: String = (0..100).map(|n| format!("copying file {n}\n")).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write("bake/1/started.json", r#"{"timestamp": 1740823200}"#);
+    sandbox.write("bake/1/finished.json", r#"{"timestamp": 1740823800, "result": "FAILURE"}"#);
+    let error = "oven.c:14:9: error: '<b>door</b>' undeclared";
+    sandbox.write("bake/1/build-log.txt", format!("{noise}{error}\nmake: *** [Makefile:3: oven] Error 1\n{noise}"));
+    let Some(mut page) = Page::of(sandbox, "bake") else { return };
+    page.shows("#answer .message", error);
+    page.shows("#answer .place", "build-log.txt:101");
+    page.shows("#answer .excerpt mark", error);
+    page.shows("#answer .excerpt", "Makefile:3");
+    page.holds("isInView(find('#answer mark')) && find('main > *') === find('#answer')");
+    page.close();
+}
+
+#[test]
 fn a_choice_far_down_the_page_comes_into_view_and_escape_goes_back() {
     let Some(mut page) = Page::of_example() else { return };
     page.browser.resize(1400, 500);
@@ -164,9 +181,9 @@ fn long_messages_are_whole() {
     let Some(mut page) = Page::of_log(&log) else { return };
     page.filter("needle");
     page.has("column(5)", json!(["a.log:1"]));
-    assert!(!page.text(".findings").contains("last words"));
-    page.click(".findings .whole summary");
-    page.shows(".findings", &format!("{long} last words"));
+    assert!(!page.text("#answer").contains("last words"));
+    page.click("#answer .whole summary");
+    page.shows("#answer", &format!("{long} last words"));
     page.close();
 }
 
@@ -226,10 +243,11 @@ fn hostile_text_stays_text_in_the_dark() {
     page.browser.mouse("mouseMoved", "inChart(...barIn('Disruptions'))");
     page.shows("#tooltip", &masked);
     page.has(BAR_COLOUR, json!([0xf2, 0x57, 0x4e, 255]));
-    page.click(".findings button[data-start]");
-    for selector in ["#selection", "#list", ".findings"] {
+    page.click("#answer button[data-start]");
+    for selector in ["#selection", "#answer"] {
         page.shows(selector, &masked);
     }
+    page.shows("#list", attack);
     assert!(!page.sandbox.read("report.html").contains("aB3"));
     page.close();
 }

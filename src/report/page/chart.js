@@ -94,8 +94,8 @@ function rowsOf(members, title, room) {
   return rows.concat(packed);
 }
 
-/** A test's name without the tags before it, which many tests share. */
-const brief = (name) => name.replace(/^(\s*\[[^\]]*\])+\s*(?=\S)/, "");
+/** A test's name without the tags around it, which many tests share. */
+const brief = (name) => name.replace(/^(\s*\[[^\]]*\])+\s*(?=\S)/, "").replace(/(?<=\S) \[[^\]]*\](\s*\[[^\]]*\])*$/, "");
 
 function setFont(weight = "") {
   pen.font = `${weight} 11px ${chart.font}`;

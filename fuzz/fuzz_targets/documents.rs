@@ -13,10 +13,12 @@ mod reading;
 #[path = "../../src/text/mod.rs"]
 mod text;
 
-const OPENINGS: [(&str, &str); 5] = [
+const OPENINGS: [(&str, &str); 7] = [
     ("events.json", "{\n\"items\": [{\"locator\": 1},"),
     ("graph.json", "[\n{\"dependencies\": []},"),
     ("events.yaml", "apiVersion: v1\nitems:\n- involvedObject:\n"),
+    ("pods.json", "{\n  \"apiVersion\": \"v1\",\n  \"items\": [\n    {\n      \"metadata\": {\"name\": \"a\"},"),
+    ("pods.yaml", "apiVersion: v1\nitems:\n- metadata: &a {name: a}\n"),
     ("junit.xml", "<testsuites>"),
     ("junit_operator.xml", "<testsuites><testsuite name=\"step graph\">"),
 ];

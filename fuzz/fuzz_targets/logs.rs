@@ -19,8 +19,8 @@ use model::SourceStatus;
 /// Stands for text that no header explains. `words.dict` has it.
 const MARK: &str = "zqzqz";
 /// Of these objects only the fields that mean something are kept.
-const CHOSEN_FROM: [&str; 7] =
-    ["involvedObject", "regarding", "locator", "\"Action\"", "__REALTIME", "auditID", "\"items\""];
+const CHOSEN_FROM: [&str; 8] =
+    ["involvedObject", "regarding", "locator", "\"Action\"", "__REALTIME", "auditID", "\"items\"", "metadata"];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (reports, outcome) = reading::read("a.log", bytes);

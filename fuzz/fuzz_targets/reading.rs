@@ -1,7 +1,7 @@
 //! Reads and merges one source, as an ingest would.
 
 use crate::merge::{Report, RunMerger};
-use crate::model::{Attrs, Event, Interval, Limit, MonitorHints, Sink, Subject, TestResult, TestSuite};
+use crate::model::{Attrs, Event, Interval, Limit, MonitorHints, Object, Sink, Subject, TestResult, TestSuite};
 use crate::parse::{self, Context, DateHints, Outcome, UserFormats};
 
 #[derive(Default)]
@@ -14,6 +14,14 @@ impl Sink for Reports {
 
     fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs, hints: MonitorHints) {
         self.0.push(Report::Monitor { event: event.owned(), attrs: attrs.clone(), hints });
+    }
+
+    fn kube_event(&mut self, event: &Event<'_>, attrs: &Attrs) {
+        self.0.push(Report::KubeEvent(event.owned(), attrs.clone()));
+    }
+
+    fn object(&mut self, object: Object) {
+        self.0.push(Report::Object(object));
     }
 
     fn interval(&mut self, interval: Interval) {

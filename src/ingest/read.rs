@@ -169,7 +169,13 @@ fn record(outcome: Outcome, parsed: &Parsed, digest: Digest) -> SourceRecord {
         status => status,
     };
     let mut notes = Vec::<String>::new();
-    for note in outcome.note.into_iter().chain(digest.failure).chain(parsed.limits.iter().map(ToString::to_string)) {
+    for note in outcome
+        .note
+        .into_iter()
+        .chain(digest.failure)
+        .chain(parsed.limits.iter().map(ToString::to_string))
+        .chain(parsed.notes.clone())
+    {
         if !notes.iter().any(|earlier| earlier.contains(&note)) {
             notes.push(note);
         }

@@ -10,6 +10,7 @@ use crate::model::{
 };
 use crate::schema::Table;
 
+const MAX_NOTES: usize = 5;
 const MAX_SORTED_BYTES: usize = 32 << 20;
 /// Intervals that need not wait are written while they are still in the processor's cache.
 const MAX_SETTLED_BYTES: usize = 256 << 10;
@@ -46,6 +47,7 @@ pub(super) struct Parsed {
     pub(super) unrecognized: u64,
     pub(super) rows: RowCounts,
     pub(super) limits: BTreeSet<Limit>,
+    pub(super) notes: Vec<String>,
 }
 
 /// Takes what a parser finds. Once a record of a table has to wait for merging, those after it wait too, so that the
@@ -157,6 +159,13 @@ impl Sink for SourceSink<'_, '_> {
 
     fn limit(&mut self, limit: Limit) {
         self.parsed.limits.insert(limit);
+    }
+
+    fn note(&mut self, note: &str) {
+        let notes = &mut self.parsed.notes;
+        if notes.len() <= MAX_NOTES && !notes.iter().any(|earlier| earlier == note) {
+            notes.push(if notes.len() < MAX_NOTES { note } else { "and more" }.to_owned());
+        }
     }
 }
 

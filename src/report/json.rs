@@ -70,6 +70,7 @@ fn entry(entry: &Entry, command_suffix: &str) -> Value {
         "text": entry.text,
         "message": entry.quote,
         "at": entry.place,
+        "lines": entry.excerpt.as_ref().map(|excerpt| &excerpt.lines),
         "remark": Some(&entry.remark).filter(|remark| !remark.is_empty()),
         "start_ts": entry.span.map(|(start, _)| start.rfc_3339()),
         "end_ts": entry.span.map(|(_, end)| end.rfc_3339()),

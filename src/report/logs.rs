@@ -32,7 +32,8 @@ const SYMPTOMS: [(&str, Tone, &str); 7] = [
     (
         "container-exits",
         Tone::Warning,
-        "concat(namespace || '/', container, ' code ', code) AS label, exits AS count, NULL AS seconds FROM saved WHERE code <> 0",
+        "concat(namespace || '/', container, ' code ', code) AS label, sum(exits) AS count, NULL AS seconds
+         FROM saved WHERE code <> 0 GROUP BY 1",
     ),
     (
         "alerts",
@@ -157,13 +158,16 @@ fn section(title: &str, patterns: &[Pattern], run: &Run, follow_up: FollowUp) ->
 }
 
 /// One entry for each saved query that finds trouble, tagged with its name.
-pub(super) async fn symptoms(querier: &Querier<'_>, run: &Run) -> Result<Section> {
+pub(super) async fn symptoms(querier: &Querier<'_>, run: &Run, has_objects: bool) -> Result<Section> {
     let mut entries = Vec::new();
     let mut first = None;
     for (query, tone, select) in SYMPTOMS {
         let select = format!("SELECT {select} ORDER BY 3 DESC NULLS FIRST, 2 DESC, 1");
         let given = if query == "slow-traces" { &[("streams", "false")][..] } else { &[] };
-        let tallies: Vec<Tally> = querier.over(query, given, &select).await?;
+        let tallies: Vec<Tally> = match query {
+            "crashes" | "container-exits" if !has_objects => querier.over_logged(query, &select).await?,
+            _ => querier.over(query, given, &select).await?,
+        };
         if !tallies.is_empty() {
             first.get_or_insert(query);
             entries.push(Entry { tag: query.to_owned(), tone, text: list(tallies.iter()), ..Entry::default() });

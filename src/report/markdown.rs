@@ -50,13 +50,14 @@ fn section(section: &Section, command_suffix: &str) -> String {
     let part =
         if shown.len() < section.total { format!(" ({} of {})", shown.len(), section.total) } else { String::new() };
     let title = format!("{}{part}", inline(&section.title));
-    if section.is_answer() {
+    if section.has_excerpts() {
         let findings: String =
             shown.iter().enumerate().map(|(index, it)| finding(it, index == 0, command_suffix)).collect();
         return format!("\n### {title}\n{findings}");
     }
     let items: String = shown.iter().map(item).collect();
-    folded(&title, &format!("{items}\n{}\n", code(&section.follow_up.command(command_suffix))))
+    let list = format!("{items}\n{}\n", code(&section.follow_up.command(command_suffix)));
+    if section.name == "unhealthy" { format!("\n### {title}\n\n{list}") } else { folded(&title, &list) }
 }
 
 fn finding(entry: &Entry, is_first: bool, command_suffix: &str) -> String {

@@ -12,6 +12,7 @@ mod querier;
 mod reason;
 mod run;
 mod secrets;
+mod state;
 mod terminal;
 mod text;
 mod timeline;
@@ -54,15 +55,19 @@ impl Report {
         querier.see(Some(&run.name))?;
         let steps = querier.saved("failed-steps", &[]).await?;
         let mut tests = FailedTests::load(&querier, &run, &history, &findings, &new_patterns).await?;
-        let mut sections = vec![findings.section(&run, &steps, &mut tests), reason::guess(&querier, &run).await?];
+        let mut sections = vec![findings.section(&run, &steps, &mut tests)];
+        let has_objects = state::has_objects(&querier).await?;
+        sections.extend(state::sections(&querier, &run, has_objects).await?);
+        sections.push(reason::guess(&querier, &run).await?);
         sections.push(outcomes::other_steps(&run, &steps, &findings));
         sections.extend(tests.sections(&run, &findings));
         sections.push(outcomes::unfinished(&querier, &run).await?);
         sections.push(logs::patterns(&querier, &run, &new_patterns).await?);
-        sections.push(logs::symptoms(&querier, &run).await?);
+        sections.push(logs::symptoms(&querier, &run, has_objects).await?);
         let empty_sections = sections.extract_if(.., |section| section.entries.is_empty()).map(|it| it.name).collect();
         let timeline = Timeline::load(&querier, &run).await?;
-        let caveats = run.caveats(&querier, timeline.is_some(), new_patterns.is_empty()).await?;
+        let is_dump = !run.has_job_times() && sections.first().is_some_and(|first| first.name == "unhealthy");
+        let caveats = run.caveats(&querier, timeline.is_some(), new_patterns.is_empty(), is_dump).await?;
         Ok(Self {
             heading: run.heading(),
             summary: run.summary,

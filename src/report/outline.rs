@@ -85,6 +85,11 @@ impl Section {
         matches!(self.name, "failures" | "guess")
     }
 
+    /// Whether its entries are shown with the lines around them.
+    pub(super) fn has_excerpts(&self) -> bool {
+        self.is_answer() || self.name == "last_lines"
+    }
+
     pub(super) fn aside(self) -> Self {
         Self { aside: true, ..self }
     }

@@ -46,6 +46,13 @@ impl<'a> Querier<'a> {
         self.rows(&sql, &query.bind(&params(given))?).await.with_context(|| format!("cannot run {name}"))
     }
 
+    /// The same with only the part `logged` of a query, for a run without objects. The rest takes long to plan.
+    pub(super) async fn over_logged<Row: DeserializeOwned>(&self, name: &str, select: &str) -> Result<Vec<Row>> {
+        let (parts, _) = self.catalog.get(name)?.sql.rsplit_once("\nSELECT ").context("a query has no parts")?;
+        let sql = format!("{parts}, saved AS (FROM logged)\n{select}");
+        self.sql(&sql, &[]).await.with_context(|| format!("cannot run {name}"))
+    }
+
     async fn rows<Row: DeserializeOwned>(&self, sql: &str, params: &Params) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
         for batch in self.engine.collect(sql, params).await.map_err(|error| anyhow!("{error}"))? {

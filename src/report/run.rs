@@ -207,16 +207,20 @@ impl Run {
         querier: &Querier<'_>,
         has_times: bool,
         nothing_new: bool,
+        is_dump: bool,
     ) -> Result<Vec<String>> {
         let doubts: Doubts = querier.sql(DOUBTS, &[]).await?.pop().context("the run is gone")?;
         let problems = self.summary.errors + self.summary.warnings;
         let caveats = [
-            (self.metadata.tone() == Tone::Plain, "Nothing in these logs says that the run failed.".to_owned()),
-            (self.summary.tests == 0, "No tests were found in these logs.".to_owned()),
+            (
+                self.metadata.tone() == Tone::Plain && !is_dump,
+                "Nothing in these logs says that the run failed.".to_owned(),
+            ),
+            (self.summary.tests == 0 && !is_dump, "No tests were found in these logs.".to_owned()),
             (!has_times, "No times were found, so there is no timeline, and no telling what overlapped.".to_owned()),
             (problems == 0 && self.summary.events > 0, "No record has the level of a warning or an error.".to_owned()),
             (
-                self.baseline.is_empty() && self.metadata.tone() != Tone::Good,
+                self.baseline.is_empty() && self.metadata.tone() != Tone::Good && !is_dump,
                 "No baseline: add a passing run of the same job to see which errors are new.".to_owned(),
             ),
             (

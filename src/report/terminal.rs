@@ -27,7 +27,7 @@ impl Report {
         let mut screen = Screen { text: String::new(), width: width.max(40), colour, command_suffix };
         screen.heading(&self.heading);
         for section in &self.sections {
-            if section.is_answer() { screen.answer(section) } else { screen.section(section) }
+            if section.has_excerpts() { screen.answer(section) } else { screen.section(section) }
         }
         if let Some(timeline) = &self.timeline {
             screen.timeline(timeline);

@@ -13,11 +13,15 @@
 //! Each object is turned into JSON, and read like an item of a JSON list.
 
 mod convert;
+mod piece;
 mod scalars;
+mod top_line;
 
 use std::io::{self, Read};
 
 use self::convert::Converter;
+use self::piece::Piece;
+pub(super) use self::top_line::TopLine;
 use super::Verdict;
 use super::items::{Items, Secrecy, Within};
 use super::margin::Margin;
@@ -61,48 +65,6 @@ impl Read for LastByte<'_> {
     }
 }
 
-/// What a line without indentation is.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum TopLine<'a> {
-    /// Blank, or a comment.
-    Nothing,
-    Separator,
-    Key(&'a str, &'a str),
-    Dash,
-    /// A bracket of the flow style, or the quote that ends a text.
-    Bracket,
-    CodeFence,
-    Stray,
-}
-
-impl TopLine<'_> {
-    pub(super) fn of(line: &str) -> TopLine<'_> {
-        let line = line.trim_end();
-        let is_key = |key: &str| {
-            // kubectl starts its complaints with these.
-            !["error", "Error", "Warning"].contains(&key)
-                && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./\"'".contains(&byte))
-        };
-        match line.as_bytes() {
-            [] | [b'#', ..] => TopLine::Nothing,
-            b"---" | b"..." | [b'-', b'-', b'-', b' ', b'#', ..] | [b'%', b'Y', b'A', b'M', b'L', ..] => {
-                TopLine::Separator
-            }
-            [b'-'] | [b'-', b' ', ..] => TopLine::Dash,
-            [b'{' | b'}' | b']' | b'\''] | b"}]" => TopLine::Bracket,
-            _ if line.starts_with('{') && line.contains("kind") => TopLine::Bracket,
-            [b'`', b'`', b'`', ..] => TopLine::CodeFence,
-            _ => match line.split_once(':') {
-                Some((key, value)) if is_key(key) && (value.is_empty() || value.starts_with([' ', '\t'])) => {
-                    let value = value.split(" #").next().unwrap_or_default();
-                    TopLine::Key(key.trim_matches(['"', '\'']), value.trim().trim_matches(['"', '\'']))
-                }
-                _ => TopLine::Stray,
-            },
-        }
-    }
-}
-
 struct YamlReader<'a, 'b> {
     items: Items<'a, 'b>,
     converter: Converter,
@@ -138,79 +100,6 @@ impl Document {
 
     fn item_type(&self) -> ObjectType {
         ObjectType::of_list(self.kind.as_deref().unwrap_or_default(), self.api_version.as_deref().unwrap_or_default())
-    }
-}
-
-/// The lines of one item, or of a document that is no list.
-#[derive(Default)]
-struct Piece {
-    text: String,
-    start: Position,
-    is_item: bool,
-    strays: Vec<(String, Position)>,
-    /// How many of the strays have lines of the piece after them.
-    inner_strays: usize,
-    /// The indentation of the object's own keys, and of those of its metadata while that lasts.
-    key_indent: usize,
-    metadata: Metadata,
-    /// Stray lines that were not kept: the first and the last.
-    withheld: Option<(u64, u64)>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Metadata {
-    #[default]
-    Outside,
-    Opened,
-    Within {
-        indent: usize,
-        in_managed_fields: bool,
-    },
-}
-
-impl Piece {
-    fn push(&mut self, line: &str, indent: usize, position: Position) {
-        let text = &line[indent..];
-        let is_blank = text.is_empty() || text.starts_with('#');
-        if self.text.is_empty() {
-            if is_blank {
-                return;
-            }
-            self.start = position;
-        }
-        if !is_blank {
-            self.inner_strays = self.strays.len();
-            self.follow_metadata(text, indent);
-        }
-        // They are half of most objects, and are not stored.
-        if !matches!(self.metadata, Metadata::Within { in_managed_fields: true, .. }) {
-            self.push_text(line);
-            self.push_text("\n");
-        }
-    }
-
-    fn push_text(&mut self, text: &str) {
-        if self.text.len() < MAX_ITEM_BYTES {
-            self.text.push_str(text);
-        }
-    }
-
-    fn follow_metadata(&mut self, text: &str, indent: usize) {
-        let (text, indent) = if self.text.is_empty() && self.is_item {
-            let key = text[1..].trim_start();
-            self.key_indent = indent + text.len() - key.len();
-            (key, self.key_indent)
-        } else {
-            (text, indent)
-        };
-        let within = Metadata::Within { indent, in_managed_fields: text == "managedFields:" };
-        self.metadata = match self.metadata {
-            _ if indent <= self.key_indent && text == "metadata:" => Metadata::Opened,
-            _ if indent <= self.key_indent => Metadata::Outside,
-            Metadata::Opened => within,
-            Metadata::Within { indent: keys, .. } if indent <= keys && !text.starts_with('-') => within,
-            unchanged => unchanged,
-        };
     }
 }
 

@@ -14,7 +14,8 @@
 use std::mem;
 
 use super::open::{OpenRecord, State};
-use super::stacks::{self, MAX_HELD_LINES, Phase};
+use super::pending::Pending;
+use super::stacks::{self, Phase};
 use super::wrappers::{Stamper, Wrapping};
 use crate::model::{Micros, Position};
 use crate::parse::emit::Emitter;
@@ -39,7 +40,7 @@ impl<'a> Piece<'a> {
         Piece { text, position, collapsed: false, starts_line: true }
     }
 
-    fn indent(&self) -> usize {
+    pub(super) fn indent(&self) -> usize {
         leading(self.text.as_bytes(), is_blank)
     }
 }
@@ -58,9 +59,7 @@ pub(super) struct Assembler<'a, 'b> {
     emitter: &'a mut Emitter<'b>,
     consoles: Consoles,
     go_json: GoJson,
-    open: OpenRecord,
-    /// The records before the open one that may yet turn out to be one record with its stack.
-    held: Vec<OpenRecord>,
+    pending: Pending,
     /// Where a line is tried as the start of a record.
     next: Record,
     /// The time that a record without one is given.
@@ -74,8 +73,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
             consoles: Consoles::new(),
             emitter,
             go_json: GoJson::default(),
-            open: OpenRecord::default(),
-            held: Vec::new(),
+            pending: Pending::default(),
             next: Record::default(),
             last_stamp: None,
         }
@@ -88,7 +86,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
 
     /// Whether a line that starts with `>` would end a value.
     pub(super) fn awaits_bare_angle(&self) -> bool {
-        self.open.state.is_some_and(|state| state.in_value && !state.quoted)
+        self.pending.open.state.is_some_and(|state| state.in_value && !state.quoted)
     }
 
     /// Whether klog may take the fast path, past the test runners and the user's formats.
@@ -100,38 +98,38 @@ impl<'a, 'b> Assembler<'a, 'b> {
     /// The fast path for a line that is one klog record.
     #[inline]
     pub(super) fn take_klog(&mut self, header: &klog::Header<'_>, position: Position) {
-        self.close();
-        self.open.record.clear();
-        klog::fill(header, &mut self.open.record);
+        self.pending.close(self.emitter);
+        self.pending.open.record.clear();
+        klog::fill(header, &mut self.pending.open.record);
         let ts = self.emitter.clock.resolve(Stamp::Yearless(header.stamp), None);
         let placed = self.place(position, ts);
-        self.open.begin(State { format: &klog::FORMAT, placed, is_stamped: true, ..State::default() });
+        self.pending.open.begin(State { format: &klog::FORMAT, placed, is_stamped: true, ..State::default() });
     }
 
     #[inline]
     pub(super) fn continues_trace(&self, line: &str) -> bool {
         line.starts_with("Trace[")
-            && self.open.record.message.starts_with("Trace[")
-            && self.open.state.is_some_and(|state| !state.has_writer)
-            && self.open.is_continued_by(line)
+            && self.pending.open.record.message.starts_with("Trace[")
+            && self.pending.open.state.is_some_and(|state| !state.has_writer)
+            && self.pending.open.is_continued_by(line)
     }
 
     pub(super) fn append(&mut self, line: &str, position: Position) {
-        self.open.append(line, position, self.emitter);
+        self.pending.open.append(line, position, self.emitter);
     }
 
     /// Takes the rest of a line that passed the size limit.
     pub(super) fn take_overflow(&mut self, piece: &Piece<'_>) {
-        self.release_held();
-        match self.open.state {
-            Some(_) => self.open.overflow(piece.text, piece.position, self.emitter),
+        self.pending.release_held(self.emitter);
+        match self.pending.open.state {
+            Some(_) => self.pending.open.overflow(piece.text, piece.position, self.emitter),
             None => self.take(piece, &Wrapping::default()),
         }
     }
 
     pub(super) fn take(&mut self, piece: &Piece<'_>, wrapping: &Wrapping) {
         let piece = &Piece { text: piece.text.trim_end_matches(' '), ..*piece };
-        if self.open.state.is_some_and(|state| state.in_value)
+        if self.pending.open.state.is_some_and(|state| state.in_value)
             && let Some(line) = self.as_further_line(piece, wrapping)
             && line.starts_with(['\t', ' ', '>'])
         {
@@ -153,113 +151,50 @@ impl<'a, 'b> Assembler<'a, 'b> {
         let continued = further_line.filter(|line| self.continues(line, first_line));
         let claim = self.ask_runners(piece, first_line, continued.is_some());
         if claim.is_some() || self.next.stamp.is_some() {
-            self.close();
+            self.pending.close(self.emitter);
             return self.start(piece, wrapping, first_line, claim);
         }
-        let may_join_stack = further_line.is_some() && self.open.takes_stack();
-        if may_join_stack && self.take_frame(piece, first_line) {
+        let may_join_stack = further_line.is_some() && self.pending.open.takes_stack();
+        if may_join_stack && self.pending.take_frame(piece, first_line.format.is_some(), self.emitter) {
             return;
         }
         if let Some(line) = continued
-            && !self.open.stack().holds_lines()
+            && !self.pending.open.stack().holds_lines()
         {
-            self.open.set_stack(Phase::Outside);
+            self.pending.open.set_stack(Phase::Outside);
             return self.append(line, piece.position);
         }
-        self.start_unclaimed(piece, wrapping, first_line, may_join_stack);
+        if first_line.format.is_none() {
+            return self.start_text(piece, wrapping, first_line, may_join_stack);
+        }
+        self.pending.close(self.emitter);
+        self.start(piece, wrapping, first_line, None);
     }
 
-    /// Appends the line if it is surely part of a stack.
-    fn take_frame(&mut self, piece: &Piece<'_>, first_line: FirstLine) -> bool {
-        let phase = self.open.stack();
-        let is_indented = match phase {
-            // These end where a line is as far left as the stack's first.
-            Phase::Traceback | Phase::Indented | Phase::Properties => {
-                self.open.state.is_some_and(|state| piece.indent() > state.stack_indent)
-                    || skip_blanks(piece.text).starts_with(['|', '+']) && piece.indent() > 0
-            }
-            _ => piece.indent() > 0,
+    /// Starts a record of no format, and holds the open one back if the two may be parts of a stack.
+    fn start_text(&mut self, piece: &Piece<'_>, wrapping: &Wrapping, first_line: FirstLine, may_join_stack: bool) {
+        let opening = stacks::opening(skip_blanks(piece.text));
+        let phase = self.pending.open.stack();
+        // A stamp that came off as a wrapper may have been a logger's.
+        let is_loggers = wrapping.stamper == Stamper::Unknown && self.next.level.is_some();
+        let is_held = match &opening {
+            Some(opening) => may_join_stack && self.pending.would_own(opening),
+            None => may_join_stack && self.pending.awaits_frame() && !is_loggers,
         };
-        if first_line.format.is_some() && !is_indented {
-            return false;
+        if opening.is_some() {
+            self.pending.release_held(self.emitter);
         }
-        let Some(frame) = stacks::frame(skip_blanks(piece.text), is_indented, phase) else { return false };
-        if frame.confirms {
-            self.join_held();
-        } else {
-            self.release_held();
-        }
-        self.open.append_to_stack(piece.text, piece.position, self.emitter);
-        self.open.set_stack(frame.next);
-        true
-    }
-
-    /// Starts a record, and holds the open one back if the two may be parts of a stack.
-    fn start_unclaimed(&mut self, piece: &Piece<'_>, wrapping: &Wrapping, first_line: FirstLine, may_join_stack: bool) {
-        let is_bare_text = first_line.format.is_none();
-        let opening = if is_bare_text { stacks::opening(skip_blanks(piece.text)) } else { None };
-        let phase = self.open.stack();
-        let is_stamped = self.open.state.is_some_and(|state| state.is_stamped);
-        let is_held = may_join_stack
-            && is_bare_text
-            && match &opening {
-                Some(opening) => {
-                    self.release_held();
-                    // After a whole stack, another is not the same record's.
-                    let has_stack = phase != Phase::Outside && self.open.record.message.contains('\n');
-                    !has_stack && opening.owner.includes(&self.open.record, is_stamped)
-                }
-                // A stamp that came off as a wrapper may have been a logger's.
-                None if wrapping.stamper == Stamper::Unknown && self.next.level.is_some() => false,
-                None => phase.holds_lines() && self.held.len() < MAX_HELD_LINES,
-            };
         if is_held {
-            self.held.push(mem::take(&mut self.open));
+            self.pending.hold();
         } else {
-            self.close();
+            self.pending.close(self.emitter);
         }
         self.start(piece, wrapping, first_line, None);
-        if let Some(state) = &mut self.open.state {
-            match opening {
-                Some(opening) => {
-                    state.stack = opening.next;
-                    state.stack_level = opening.level;
-                }
-                None if is_held => state.stack = phase,
-                None => {}
-            }
+        match opening {
+            Some(opening) => self.pending.open.begin_stack(&opening),
+            None if is_held => self.pending.open.set_stack(phase),
+            None => {}
         }
-    }
-
-    /// Makes one record of those held back and the open one.
-    fn join_held(&mut self) {
-        if self.held.is_empty() {
-            return;
-        }
-        let last = mem::replace(&mut self.open, self.held.remove(0));
-        for line in self.held.drain(..).chain([last]) {
-            let Some(state) = line.state else { continue };
-            self.open.append_to_stack(&line.record.message, state.placed.position, self.emitter);
-            if let Some(joined) = &mut self.open.state
-                && state.stack_level.is_some()
-            {
-                joined.stack_indent = state.indent;
-            }
-        }
-    }
-
-    /// Gives out the records held back, each as a row of its own.
-    #[inline]
-    fn release_held(&mut self) {
-        if !self.held.is_empty() {
-            self.held.drain(..).for_each(|mut record| record.close(self.emitter));
-        }
-    }
-
-    #[inline]
-    fn close(&mut self) {
-        self.release_held();
-        self.open.close(self.emitter);
     }
 
     /// Fills `next`.
@@ -301,9 +236,9 @@ impl<'a, 'b> Assembler<'a, 'b> {
 
     /// The line as the open record would hold it, if it can belong there at all.
     fn as_further_line<'t>(&self, piece: &Piece<'t>, wrapping: &Wrapping) -> Option<&'t str> {
-        let state = self.open.state?;
+        let state = self.pending.open.state?;
         let has_same_writer = match state.has_writer {
-            true => wrapping.names_writer() && self.open.writer.is_writer(&wrapping.writer),
+            true => wrapping.names_writer() && self.pending.open.writer.is_writer(&wrapping.writer),
             false => !wrapping.names_writer(),
         };
         if !piece.starts_line || wrapping.after_gap || !has_same_writer {
@@ -316,7 +251,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
     fn continues(&self, line: &str, first_line: FirstLine) -> bool {
         let has_level = first_line.format.is_some() && self.next.level.is_some();
         let is_own_record = has_level && !line.starts_with([' ', '\t']);
-        !is_own_record && self.open.is_continued_by(line)
+        !is_own_record && self.pending.open.is_continued_by(line)
     }
 
     /// Shows the line to the test runners. They may claim any line that is no part of a log record.
@@ -329,7 +264,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
             return None;
         }
         let is_of_trace_or_panic =
-            skip_blanks(piece.text).starts_with("Trace[") || self.open.record.format == "go_panic";
+            skip_blanks(piece.text).starts_with("Trace[") || self.pending.open.record.format == "go_panic";
         let is_log_record = first_line.format.is_some() || (continues && is_of_trace_or_panic);
         let claim = self.show_runners(piece, first_line.ts, is_log_record);
         if is_log_record { None } else { claim }
@@ -353,7 +288,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
 
     /// Makes `next` the open record. The one before it has been closed or held back.
     fn start(&mut self, piece: &Piece<'_>, wrapping: &Wrapping, first_line: FirstLine, claim: Option<Claim>) {
-        let OpenRecord { record, writer, outer_fields, .. } = &mut self.open;
+        let OpenRecord { record, writer, outer_fields, .. } = &mut self.pending.open;
         mem::swap(record, &mut self.next);
         if let Some(claim) = claim {
             record.format = claim.format.into();
@@ -376,7 +311,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
         };
         let ts = claim.and_then(|claim| claim.stamp).or(first_line.ts);
         let placed = self.place(piece.position, ts);
-        self.open.begin(State {
+        self.pending.open.begin(State {
             format,
             is_stamped,
             placed,
@@ -395,14 +330,14 @@ impl<'a, 'b> Assembler<'a, 'b> {
     }
 
     fn gap(&mut self) {
-        self.close();
+        self.pending.close(self.emitter);
         self.last_stamp = None;
         self.consoles.gap(self.emitter.sink);
         self.emitter.gap();
     }
 
     pub(super) fn finish(mut self) {
-        self.close();
+        self.pending.close(self.emitter);
         self.consoles.finish(self.emitter.sink);
         self.go_json.finish(self.emitter.sink);
     }

@@ -6,6 +6,7 @@ mod cutter;
 mod examples;
 mod open;
 mod partials;
+mod pending;
 mod repeats;
 mod stacks;
 mod wrappers;

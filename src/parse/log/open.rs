@@ -1,6 +1,6 @@
 //! The record that further lines may still join.
 
-use super::stacks::Phase;
+use super::stacks::{Opening, Phase};
 use crate::model::limits::MAX_RECORD_BYTES;
 use crate::model::{Attrs, Level, Limit, Position};
 use crate::parse::emit::Emitter;
@@ -94,6 +94,14 @@ impl OpenRecord {
 
     pub(super) fn stack(&self) -> Phase {
         self.state.map_or(Phase::Outside, |state| state.stack)
+    }
+
+    /// Its first line may open a stack.
+    pub(super) fn begin_stack(&mut self, opening: &Opening) {
+        if let Some(state) = &mut self.state {
+            state.stack = opening.next;
+            state.stack_level = opening.level;
+        }
     }
 
     pub(super) fn set_stack(&mut self, phase: Phase) {

@@ -1,13 +1,13 @@
--- One row for each container of a pod in resources, init containers too.
+-- One row for each container in the status of a pod in resources, init containers too.
 CREATE TABLE containers (
     run            VARCHAR NOT NULL COMMENT 'The run that the pod belongs to',
     namespace      VARCHAR          COMMENT 'The namespace of the pod',
     pod            VARCHAR          COMMENT 'The name of the pod',
     container      VARCHAR NOT NULL COMMENT 'The name of the container',
-    node           VARCHAR          COMMENT 'The node of the pod; NULL until it is scheduled',
+    node           VARCHAR          COMMENT 'The node of the pod',
     image          VARCHAR          COMMENT 'The image that the pod asks for',
     init           BOOLEAN NOT NULL COMMENT 'True for an init container',
-    ready          BOOLEAN          COMMENT 'Whether it is ready; NULL if it has no status yet',
+    ready          BOOLEAN          COMMENT 'Whether it is ready',
     restarts       BIGINT           COMMENT 'How often it was restarted',
     state          VARCHAR          COMMENT 'running, waiting or terminated',
     reason         VARCHAR          COMMENT 'Why it waits or ended, such as CrashLoopBackOff',

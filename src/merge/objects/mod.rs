@@ -11,37 +11,41 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-use foldhash::{HashMap, HashSet};
+use std::cmp::Reverse;
+
 use twox_hash::XxHash3_128;
 
 use self::operators::OperatorSpans;
-use crate::model::{Attrs, Event, Micros, MonitorHints, Object, Resource, Sink};
+use crate::model::{Attrs, Event, MonitorHints, Object, Resource, SECOND, Sink};
 use crate::parse::latest_time;
 
 /// Which of the run's objects and Events a report is, in the order in which they are gone through.
-type Ordinal = u64;
+type Ordinal = u32;
+
+/// A hash of what the copies of one object share.
+type Key = [u64; 2];
 
 /// Greater is newer. The fields count in this order.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Freshness {
-    /// An object's `resourceVersion`, or how often an Event has happened.
-    version: Option<u64>,
-    latest_ts: Option<Micros>,
-    /// Of one version, the shorter copy was cut off.
-    bytes: usize,
+    /// An object's `resourceVersion`, or how often an Event has happened; 0 if it is not told.
+    version: u64,
+    /// The second of which it last tells. Of objects with a version, the length: a shorter copy was cut off.
+    detail: u32,
 }
 
-#[derive(Clone, Copy)]
-struct Choice {
+/// It is kept small, since a list may have millions of items.
+struct Candidate {
+    key: Key,
     freshness: Freshness,
     ordinal: Ordinal,
 }
 
 #[derive(Default)]
 pub(super) struct ObjectMerger {
-    best: HashMap<u128, Choice>,
+    candidates: Vec<Candidate>,
     /// The keys that the objects with a uid would have without it.
-    live_names: HashSet<u128>,
+    live_names: Vec<Key>,
     operators: OperatorSpans,
     seen: Ordinal,
     /// Whether each report counts, by its ordinal.
@@ -56,25 +60,27 @@ impl ObjectMerger {
         let key = match (uid, name) {
             // The group is left out, since an object may be served under two.
             (Some(uid), _) => {
-                self.live_names.insert(name_key);
+                self.live_names.push(name_key);
                 Some(hash(&(uid, kind, namespace, name)))
             }
             (None, Some(_)) => Some(name_key),
             (None, None) => None,
         };
-        let version = object.resource_version;
-        let latest_ts = if version.is_none() { latest_time(object.json.as_bytes()) } else { None };
+        let freshness = match object.resource_version {
+            Some(version) => Freshness { version, detail: object.json.len() as u32 },
+            None => Freshness { version: 0, detail: second(latest_time(object.json.as_bytes())) },
+        };
         if kind.as_deref() == Some("ClusterOperator") {
             self.operators.observe_operator(self.seen, object, status::read(object).0);
         }
-        self.observe(key, Freshness { version, latest_ts, bytes: object.json.len() });
+        self.observe(key, freshness);
     }
 
     pub(super) fn observe_event(&mut self, event: &Event<'_>, attrs: &Attrs) {
         let key = attrs.get("uid").map(|uid| hash(&(uid, &event.reason, attrs.get("name"))));
-        let version = attrs.get("count").and_then(|count| count.parse().ok());
+        let version = attrs.get("count").and_then(|count| count.parse().ok()).unwrap_or_default();
         self.operators.observe_event(self.seen, event, attrs);
-        self.observe(key, Freshness { version, latest_ts: event.ts, bytes: 0 });
+        self.observe(key, Freshness { version, detail: second(event.ts) });
     }
 
     pub(super) fn observe_monitor(&mut self, event: &Event<'_>, attrs: &Attrs, hints: MonitorHints) {
@@ -87,22 +93,20 @@ impl ObjectMerger {
     }
 
     /// What has no key has no copies.
-    fn observe(&mut self, key: Option<u128>, freshness: Freshness) {
-        let choice = Choice { freshness, ordinal: self.seen };
-        self.seen += 1;
+    fn observe(&mut self, key: Option<Key>, freshness: Freshness) {
+        self.candidates.extend(key.map(|key| Candidate { key, freshness, ordinal: self.seen }));
         self.chosen.push(key.is_none());
-        if let Some(key) = key {
-            let best = self.best.entry(key).or_insert(choice);
-            if choice.freshness > best.freshness {
-                *best = choice;
-            }
-        }
+        self.seen += 1;
     }
 
     pub(super) fn decide(&mut self) {
-        let live_names = std::mem::take(&mut self.live_names);
-        for (key, choice) in std::mem::take(&mut self.best) {
-            self.chosen[choice.ordinal as usize] = !live_names.contains(&key);
+        let (mut candidates, mut live_names) =
+            (std::mem::take(&mut self.candidates), std::mem::take(&mut self.live_names));
+        live_names.sort_unstable();
+        candidates.sort_unstable_by_key(|copy| (copy.key, Reverse(copy.freshness), copy.ordinal));
+        candidates.dedup_by_key(|copy| copy.key);
+        for newest in candidates {
+            self.chosen[newest.ordinal as usize] = live_names.binary_search(&newest.key).is_err();
         }
         self.operators.decide(|ordinal| self.chosen[ordinal as usize]);
         self.seen = 0;
@@ -130,6 +134,11 @@ impl ObjectMerger {
     }
 }
 
-fn hash(parts: &impl std::fmt::Debug) -> u128 {
-    XxHash3_128::oneshot(format!("{parts:?}").as_bytes())
+fn second(ts: Option<i64>) -> u32 {
+    ts.and_then(|ts| u32::try_from(ts / SECOND).ok()).unwrap_or_default()
+}
+
+fn hash(parts: &impl std::fmt::Debug) -> Key {
+    let hash = XxHash3_128::oneshot(format!("{parts:?}").as_bytes());
+    [(hash >> 64) as u64, hash as u64]
 }

@@ -1,5 +1,7 @@
 //! The conditions and containers in an object's status. A custom resource may have anything there.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -80,17 +82,15 @@ fn condition(condition: &Value) -> Option<Condition> {
     })
 }
 
-/// In the order of the spec. A pod that has not started has no statuses, and a dump that was trimmed no spec.
+/// A container has a status once its pod has reached a node.
 fn containers(specs: Vec<ContainerSpec>, statuses: &Value, like: &Container) -> Vec<Container> {
-    let mut statuses: std::collections::BTreeMap<&str, &Value> =
-        items(statuses).filter_map(|status| Some((status["name"].as_str()?, status))).collect();
-    let mut found = Vec::new();
-    for ContainerSpec { name, image } in specs.into_iter().filter(|spec| !spec.name.is_empty()) {
-        let status = statuses.remove(name.as_str()).unwrap_or(&Value::Null);
-        found.push(container(name, image, status, like));
-    }
-    found.extend(statuses.into_iter().map(|(name, status)| container(name.to_owned(), None, status, like)));
-    found
+    let mut images: HashMap<String, Option<String>> = specs.into_iter().map(|spec| (spec.name, spec.image)).collect();
+    let read = |status: &Value| {
+        let name = text(&status["name"])?;
+        let image = images.remove(&name).flatten();
+        Some(container(name, image, status, like))
+    };
+    items(statuses).filter_map(read).collect()
 }
 
 fn container(name: String, image: Option<String>, status: &Value, like: &Container) -> Container {

@@ -43,14 +43,15 @@ fn the_newest_copy_of_each_object_counts() {
 }
 
 #[test]
-fn a_pod_that_has_not_started_has_the_containers_of_its_spec() {
+fn a_container_has_a_row_once_it_has_a_status() {
     let spec = json!({"initContainers": [{"name": "setup"}], "containers": [{"name": "app", "image": "till:1"}]});
     let conditions = json!([{"type": "Odd", "status": true}, "nonsense"]);
-    let pod = json!({"kind": "Pod", "metadata": {"name": "till"}, "spec": spec, "status": {"conditions": conditions}});
+    let status = json!({"conditions": conditions, "containerStatuses": [{"name": "app", "image": "sha256:0a", "restartCount": 2}]});
+    let pod = json!({"kind": "Pod", "metadata": {"name": "till"}, "spec": spec, "status": status});
     let pod = merge_texts(&[&list(pod)]).resources.remove(0);
     let containers: Vec<_> =
         pod.containers.iter().map(|it| (&*it.name, it.is_init, it.image.as_deref(), it.restarts)).collect();
-    assert_eq!(containers, [("setup", true, None, None), ("app", false, Some("till:1"), None)]);
+    assert_eq!(containers, [("app", false, Some("till:1"), Some(2))]);
     assert_eq!(pod.conditions.iter().map(|it| it.status.as_deref()).collect::<Vec<_>>(), [Some("True")]);
 }
 

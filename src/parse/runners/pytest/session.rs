@@ -90,11 +90,13 @@ impl Session {
     pub(super) fn sum_up(&mut self, entry: &Entry<'_>, position: Position) {
         let has_failed = entry.word.status() == Status::Failed;
         self.has_subtests |= entry.word == Word::Subfailed;
+        if self.is_verbose && !has_failed {
+            return;
+        }
         let is_verbose = self.is_verbose;
         let attempt = match self.latest_mut(entry.id) {
-            Some(_) if is_verbose && !has_failed || is_verbose && entry.word == Word::Rerun => return,
+            Some(_) if is_verbose && entry.word == Word::Rerun => return,
             Some(latest) if latest.word != Word::Rerun && entry.word != Word::Rerun => latest,
-            _ if is_verbose && !has_failed => return,
             _ => self.add(entry.id, entry.word, position),
         };
         if has_failed && attempt.word.status() != Status::Failed {

@@ -68,13 +68,13 @@ logged AS (
     WHERE side <> 'before' OR NOT starts_there OR back <= CAST($around AS BIGINT)
 ),
 reports AS (
-    SELECT run, source, line, end_ts, status, name, framework = 'junit' AS is_junit,
+    SELECT run, source, line, end_ts, status, name, framework = 'junit' AS may_have_records,
            concat_ws(chr(10), failure_message, if(status = 'failed', output, NULL)) AS text
     FROM test_results
     UNION ALL
     SELECT run, source, line, end_ts, attrs['status'], name, false, message FROM intervals WHERE kind = 'step'
     UNION ALL
-    SELECT run, source, line, NULL, NULL, concat_ws('/', kind, namespace, name), false, object FROM resources
+    SELECT run, source, line, NULL, NULL, concat_ws('/', kind, namespace, name), true, object FROM resources
 ),
 reported AS (
     -- Of a report on one line, only what failed.
@@ -84,9 +84,9 @@ reported AS (
     WHERE ends_with(source, regexp_extract(trim($at), '(?s)^(.+):\d+$', 1))
       AND source = (SELECT source FROM place) AND run = (SELECT run FROM place)
       AND line <= try_cast(regexp_extract(trim($at), '\d+$') AS BIGINT)
-      -- Records that were found in a test's output do not hide the test.
+      -- Records in a test's output do not hide the test, nor Events the objects beside them.
       AND ((SELECT count(*) FROM (SELECT line FROM records LIMIT 1)) = 0
-           OR is_junit AND line = try_cast(regexp_extract(trim($at), '\d+$') AS BIGINT))
+           OR may_have_records AND line = try_cast(regexp_extract(trim($at), '\d+$') AS BIGINT))
     QUALIFY rank() OVER (ORDER BY line DESC, status IS DISTINCT FROM 'failed') = 1
 )
 SELECT mark, line, ts, level, message, line_text, name, source, run

@@ -43,7 +43,7 @@ impl Report {
             .map(|text| text.chars().count())
             .collect();
         let setting = Setting { command_suffix, longest_quote: fair_share(&lengths, QUOTE_BUDGET) };
-        let (answers, others): (Vec<_>, Vec<_>) = self.sections.iter().partition(|section| section.is_answer());
+        let (answers, others): (Vec<_>, Vec<_>) = self.sections.iter().partition(|section| opens_the_page(section));
         let answer: String = answers.into_iter().map(|it| section(it, &setting)).collect();
         let column = |aside: bool| -> String {
             let sections = others.iter().filter(|section| section.aside == aside);
@@ -65,6 +65,11 @@ impl Report {
             ],
         )
     }
+}
+
+/// The reason stands above the timeline, and with it the state of the cluster, which is the reason of a dump.
+fn opens_the_page(section: &Section) -> bool {
+    section.is_answer() || matches!(section.name, "unhealthy" | "restarts" | "last_lines")
 }
 
 /// Replaces each `{{name}}` in one pass, so that a value which looks like one stays as it is.
@@ -139,7 +144,7 @@ fn command(follow_up: &FollowUp, command_suffix: &str) -> String {
 
 fn section(section: &Section, setting: &Setting) -> String {
     let list = |entries: &[Entry]| {
-        let item = |it: &Entry| match section.is_answer() {
+        let item = |it: &Entry| match section.is_answer() || it.excerpt.is_some() {
             true => reason(it, std::ptr::eq(it, &section.entries[0]), setting),
             false => entry(it, setting),
         };

@@ -147,3 +147,23 @@ fn a_bucket_in_another_region_is_found() {
     assert_eq!(client.rows(COUNTS, &["s3://abroad/logs"]), WHOLE);
     client.run(&["query", COUNTS, "--store", "s3://abroad/store"]).exits(1).says("AWS_REGION=eu-north-1");
 }
+
+#[test]
+fn a_server_that_is_down_is_not_asked_for_every_object() {
+    let keys: Vec<String> = (0..300).map(|number| format!("d/{number}.log")).collect();
+    let server = Server::start(keys.iter().map(|key| (key.clone(), klog(1, "m").into())));
+    keys.iter().for_each(|key| server.quirk(key, Quirk::BusyAlways));
+    Client::of(&server.url).run(&["ingest", "gs://ci/d"]).exits(1).says("300 objects could not be fetched");
+    let mut tried = server.fetched();
+    tried.dedup();
+    assert!(tried.len() < 100, "{} were tried", tried.len());
+}
+
+#[test]
+fn a_session_token_follows_no_redirect() {
+    let (server, elsewhere) = (two_jobs(), two_jobs());
+    server.state().redirect = Some(elsewhere.url.clone());
+    let keys = [("AWS_ACCESS_KEY_ID", "me"), ("AWS_SECRET_ACCESS_KEY", "hush"), ("AWS_SESSION_TOKEN", "hush")];
+    Client::of(&server.url).with(&keys).run(&["ingest", "s3://ci/logs"]).exits(1).says("307");
+    assert!(elsewhere.state().requests.is_empty());
+}

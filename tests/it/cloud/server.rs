@@ -17,6 +17,7 @@ pub(super) enum Quirk {
     Bare,
     Forbidden,
     BusyOnce,
+    BusyAlways,
     BreaksOnce,
     BreaksAlways,
     /// Breaks once, and then answers a request for the rest with all of it.
@@ -51,6 +52,8 @@ pub(super) struct State {
     pub(super) page_faults: Vec<PageFault>,
     /// The status with which a request that has a bearer token is refused.
     pub(super) refuses_tokens: Option<&'static str>,
+    /// Where every request is sent on to.
+    pub(super) redirect: Option<String>,
     pub(super) requests: Vec<Request>,
     pub(super) bytes_sent: usize,
 }
@@ -141,6 +144,9 @@ fn tag(bytes: &[u8]) -> String {
 
 impl State {
     fn answer(&mut self, request: &Request) -> Reply {
+        if let Some(url) = &self.redirect {
+            return xml(&format!("307 Temporary Redirect\r\nLocation: {url}/{}", request.path), String::new());
+        }
         let signature = request.headers.get("authorization").map_or("", String::as_str);
         if let Some(status) = self.refuses_tokens.filter(|_| signature.starts_with("Bearer")) {
             return error(status, "AuthenticationRequired", request);
@@ -214,6 +220,7 @@ impl State {
         match quirk {
             Some(Quirk::Forbidden) => return error("403 Forbidden", "AccessDenied", request),
             Some(Quirk::BusyOnce) if is_first => return error("503 Service Unavailable", "SlowDown", request),
+            Some(Quirk::BusyAlways) => return error("503 Service Unavailable", "SlowDown", request),
             Some(Quirk::Bare) if request.method == "GET" => return ("200 OK".into(), bytes.clone()),
             Some(Quirk::Bare) => return xml("405 Method Not Allowed", String::new()),
             Some(Quirk::GzipEncoded) if request.headers.contains_key("accept-encoding") => {

@@ -90,7 +90,7 @@ impl Catalog {
     }
 
     /// Plans a statement, rewriting what only DuckDB would take as it stands.
-    pub(super) fn plan(&mut self, mut statement: Statement) -> BoxFuture<'_, Result<LogicalPlan>> {
+    pub(super) fn plan(&mut self, statement: Statement) -> BoxFuture<'_, Result<LogicalPlan>> {
         Box::pin(async move {
             let wrap = |statement: &Statement| DataFusionStatement::Statement(Box::new(statement.clone()));
             let functions = sql::table_functions(&statement);
@@ -104,12 +104,7 @@ impl Catalog {
                     self.load(&table).await?;
                 }
             }
-            loop {
-                match self.session.statement_to_plan(wrap(&statement)).await {
-                    Err(error) if sql::names::repair(&mut statement, &error) => {}
-                    planned => return planned,
-                }
-            }
+            sql::plan(statement, &self.session)
         })
     }
 

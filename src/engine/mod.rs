@@ -12,6 +12,7 @@ mod sql;
 mod statement;
 #[cfg(test)]
 mod tests;
+mod workarounds;
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -34,6 +35,8 @@ pub(crate) use rows::{Destination, Rows};
 use session::Placement;
 pub(crate) use sql::{is_complete, parameter_names, split_statements};
 use statement::Execution;
+#[cfg(feature = "cluster")]
+pub(crate) use workarounds::is_window_with_filter;
 
 /// The values of `$name` parameters, as the user typed them. `None` is NULL.
 pub(crate) type Params = BTreeMap<String, Option<String>>;

@@ -8,14 +8,16 @@ use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
 use datafusion::logical_expr::planner::ExprPlanner;
+use datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
 use datafusion::prelude::SessionConfig;
 use tokio::runtime::Runtime;
 
 use super::sql::{casts::Casts, operators::Operators};
-use super::{Settings, functions, plan};
+use super::{Settings, functions, plan, workarounds};
 
-/// Planning recurses over the query, and a generated one can be deep.
-const STACK_BYTES: usize = 64 << 20;
+/// Planning recurses over the query, and this holds the longest chain that `sql::limits` admits. Only the part that is
+/// used takes memory.
+const STACK_BYTES: usize = 512 << 20;
 /// Where the machine does not say how much memory it has.
 const FALLBACK_MEMORY_LIMIT: usize = 4 << 30;
 
@@ -42,7 +44,13 @@ pub(crate) fn build(settings: &Settings, placement: Placement) -> Result<Session
         .with_expr_planners(planners)
         .with_physical_optimizer_rules(plan::rules())
         .with_type_planner(Arc::new(Casts))
-        .with_analyzer_rule(Arc::new(Casts));
+        .with_analyzer_rules(vec![
+            Arc::new(ResolveGroupingFunction::new()),
+            Arc::new(workarounds::Coercion),
+            Arc::new(Casts),
+            Arc::new(workarounds::Finish),
+        ])
+        .with_optimizer_rules(workarounds::optimizer_rules());
     // A cluster's plans travel in their plain form, and its executors refine them.
     if placement == Placement::Local {
         builder = builder.with_physical_optimizer_rule(Arc::new(plan::Refine));
@@ -67,6 +75,9 @@ fn config(placement: Placement, memory_limit: usize) -> SessionConfig {
     options.optimizer.enable_round_robin_repartition = false;
     options.optimizer.enable_join_dynamic_filter_pushdown = false;
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+    options.optimizer.enable_leaf_expression_pushdown = false;
+    // It fails valid queries, where the two plans differ only in whether a column may be NULL.
+    options.execution.skip_physical_aggregate_schema_check = true;
     // These two share state between the steps of a plan, which then cannot be in different processes.
     options.optimizer.enable_topk_dynamic_filter_pushdown = placement == Placement::Local;
     options.optimizer.enable_physical_uncorrelated_scalar_subquery = placement == Placement::Local;

@@ -134,6 +134,13 @@ mod nodes {
     }
 
     #[test]
+    fn generated_queries_get_duckdbs_answers() {
+        let mut cluster = Cluster::start();
+        cluster.add_executor();
+        crate::peers::run_script("differential.py", &["--count", "60", "--cluster", &cluster.address]);
+    }
+
+    #[test]
     fn an_executor_that_dies_never_shortens_an_answer() {
         let mut cluster = Cluster::start();
         cluster.add_executor();

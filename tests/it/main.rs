@@ -13,6 +13,7 @@ mod ingest;
 mod library;
 mod output;
 mod page;
+mod peers;
 mod released;
 mod report;
 mod sandbox;

@@ -14,13 +14,18 @@ use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Docu
 use super::scalar::SECTION;
 
 pub(super) fn all() -> [AggregateUDF; 3] {
-    let extreme = |wanted| ArgExtreme { wanted, signature: Signature::any(2, Volatility::Immutable) };
     [
-        AggregateUDF::from(extreme(Ordering::Greater)).with_aliases(["max_by", "argmax"]),
-        AggregateUDF::from(extreme(Ordering::Less)).with_aliases(["min_by", "argmin"]),
+        arg_extreme(true).with_aliases(["max_by", "argmax"]),
+        arg_extreme(false).with_aliases(["min_by", "argmin"]),
         AggregateUDF::from(CountIf(Signature::exact(vec![DataType::Boolean], Volatility::Immutable)))
             .with_aliases(["countif"]),
     ]
+}
+
+/// `arg_max`, or else `arg_min`.
+pub(in crate::engine) fn arg_extreme(is_max: bool) -> AggregateUDF {
+    let wanted = if is_max { Ordering::Greater } else { Ordering::Less };
+    AggregateUDF::from(ArgExtreme { wanted, signature: Signature::any(2, Volatility::Immutable) })
 }
 
 fn document(syntax: &str, description: &str) -> Documentation {

@@ -5,15 +5,20 @@ mod choice;
 mod fisher;
 mod json;
 mod pattern;
-mod scalar;
+pub(super) mod scalar;
 mod text;
 mod time;
+mod zone;
+
+use std::sync::Arc;
 
 use arrow::datatypes::{DataType, TimeUnit};
 use datafusion::error::Result;
 use datafusion::execution::{FunctionRegistry, SessionState};
 use datafusion::logical_expr::{AggregateUDF, Documentation, ScalarUDF};
 
+use super::workarounds::series;
+pub(super) use aggregates::arg_extreme;
 pub(super) use json::TO_JSON;
 use scalar::Scalar;
 pub(super) use time::{SECONDS, TO_INTERVAL, TO_SECONDS, interval_seconds, seconds_interval};
@@ -63,8 +68,16 @@ pub(super) fn register(session: &mut SessionState) -> Result<()> {
     for scalar in SCALARS {
         session.register_udf(scalar.udf().into())?;
     }
+    let inner = [&super::sql::rounding::ROUND_EVEN, &super::sql::operators::NUMBER].map(Scalar::udf);
+    for function in super::workarounds::functions().chain(inner).chain([zone::udf()]) {
+        session.register_udf(function.into())?;
+    }
     for aggregate in aggregates::all() {
         session.register_udaf(aggregate.into())?;
+    }
+    for name in series::NAMES {
+        let plain = session.table_functions()[name].function().clone();
+        session.register_udtf(name, Arc::new(series::Series(plain)));
     }
     for name in choice::NAMES {
         session.register_udf(ScalarUDF::from(choice::Choice(session.udf(name)?)).into())?;
@@ -98,6 +111,8 @@ pub(super) fn docs(session: &SessionState) -> Vec<FunctionDoc> {
     let lambdas = session.higher_order_functions().iter().map(|(name, it)| (name, it.name(), it.documentation()));
     let all = scalars.chain(aggregates).chain(windows).chain(lambdas);
     let mut docs: Vec<FunctionDoc> = all.map(|(name, main_name, doc)| describe(name, main_name, doc)).collect();
+    // Such a function is called only by rewritten plans.
+    docs.retain(|doc| !doc.name.starts_with("__"));
     docs.sort_by(|a, b| a.name.cmp(&b.name));
     docs.dedup_by(|a, b| a.name == b.name);
     docs

@@ -18,26 +18,29 @@ pub(super) const SECTION: DocSection = DocSection { include: true, label: "logqu
 #[derive(Debug)]
 pub(in crate::engine) struct Scalar {
     /// Starts with its name.
-    pub(super) syntax: &'static str,
-    pub(super) description: &'static str,
+    pub(in crate::engine) syntax: &'static str,
+    pub(in crate::engine) description: &'static str,
     /// The lists of arguments that it takes. The first that fits is used.
-    pub(super) takes: &'static [&'static [SqlType]],
-    pub(super) gives: SqlType,
+    pub(in crate::engine) takes: &'static [&'static [SqlType]],
+    pub(in crate::engine) gives: SqlType,
     /// Gets arrays of one length, each of the type of its kind.
-    pub(super) invoke: fn(&[ArrayRef]) -> Result<ArrayRef>,
+    pub(in crate::engine) invoke: fn(&[ArrayRef]) -> Result<ArrayRef>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum SqlType {
+pub(in crate::engine) enum SqlType {
     Text,
     TextList,
     Integer,
+    /// A whole number of 38 digits.
+    Huge,
     Double,
+    Bytes,
     Boolean,
     Timestamp,
     /// An interval, or a difference of times.
     Span,
-    /// Stays of the type that it has.
+    /// Stays of the type that it has. As a result, it has that of the first argument.
     Any,
     /// The result of a function that is called for its effect, and so never ahead of time.
     Never,
@@ -49,7 +52,9 @@ impl SqlType {
             SqlType::Text => DataType::Utf8View,
             SqlType::TextList => DataType::new_list(DataType::Utf8View, true),
             SqlType::Integer => DataType::Int64,
+            SqlType::Huge => DataType::Decimal128(38, 0),
             SqlType::Double => DataType::Float64,
+            SqlType::Bytes => DataType::Binary,
             SqlType::Boolean => DataType::Boolean,
             SqlType::Timestamp => timestamp_type(),
             SqlType::Span => DataType::Interval(IntervalUnit::MonthDayNano),
@@ -76,7 +81,7 @@ impl SqlType {
 }
 
 impl Scalar {
-    pub(super) fn udf(&'static self) -> ScalarUDF {
+    pub(in crate::engine) fn udf(&'static self) -> ScalarUDF {
         let volatility = if self.gives == SqlType::Never { Volatility::Volatile } else { Volatility::Immutable };
         let documentation = Documentation::builder(SECTION, self.description, self.syntax).build();
         ScalarUDF::new_from_impl(Adapter {
@@ -119,8 +124,8 @@ impl ScalarUDFImpl for Adapter {
         fit(false).or_else(|| fit(true)).ok_or_else(|| plan_datafusion_err!("it is called as {}", self.scalar.syntax))
     }
 
-    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        Ok(self.scalar.gives.data_type())
+    fn return_type(&self, given: &[DataType]) -> Result<DataType> {
+        Ok(if self.scalar.gives == SqlType::Any { given[0].clone() } else { self.scalar.gives.data_type() })
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {

@@ -107,7 +107,7 @@ fn piece(batch: &RecordBatch, start: usize, rows: usize) -> Result<RecordBatch> 
 }
 
 /// Lets go of text that the rows no longer point to.
-pub(super) fn shrink_to_fit(batch: RecordBatch) -> Result<RecordBatch> {
+pub(in crate::engine) fn shrink_to_fit(batch: RecordBatch) -> Result<RecordBatch> {
     let rows = batch.num_rows();
     let shrink = |column: &ArrayRef| match column.as_string_view_opt() {
         Some(text) if text.get_buffer_memory_size() > 2 * (text.total_buffer_bytes_used() + 16 * rows) => {

@@ -12,6 +12,7 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 use datafusion::physical_plan::analyze::AnalyzeExec;
@@ -19,19 +20,24 @@ use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec};
 use datafusion::physical_plan::limit::LocalLimitExec;
 use datafusion::physical_plan::projection::remove_unnecessary_projections;
+use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{
     ChildrenPropertiesMode, ExecutionPlan, ExecutionPlanProperties, ReplaceChildrenOptions,
 };
 
+use super::scan::ScanExec;
+use super::workarounds::{UnlessVolatile, WindowExec};
 use in_order::InOrderExec;
 #[cfg(feature = "cluster")]
 pub(crate) use in_order::compact;
+pub(super) use in_order::shrink_to_fit;
 pub(super) use stop::StopOnDrop;
 use time_join::TimeJoinExec;
 use top_rows::TopRowsExec;
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;
+pub(super) type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
 
 /// [`refine`], as the last rule of a session's optimizer.
 #[derive(Debug)]
@@ -71,10 +77,13 @@ impl PhysicalOptimizerRule for MergeProjections {
 }
 
 /// The rules that make the plain plan.
-pub(super) fn rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
+pub(super) fn rules() -> Vec<Rule> {
     let mut rules = PhysicalOptimizer::new().rules;
     for rule in rules.iter_mut().filter(|rule| rule.name() == ProjectionPushdown::new().name()) {
         *rule = Arc::new(MergeProjections);
+    }
+    for rule in rules.iter_mut().filter(|rule| rule.name().starts_with(FilterPushdown::new().name())) {
+        *rule = Arc::new(UnlessVolatile(rule.clone()));
     }
     rules
 }
@@ -109,6 +118,10 @@ pub(crate) fn refine_steps(plan: Plan) -> Result<Plan> {
             Arc::new(InOrderExec::new(step.children()[0].clone(), step.properties().clone()))
         } else if let Some(join) = TimeJoinExec::replacing(&step)? {
             Arc::new(join)
+        } else if let Some(window) = WindowExec::replacing(&step) {
+            Arc::new(window)
+        } else if step.is::<RecursiveQueryExec>() {
+            return without_thresholds(step);
         } else if let Some(top) = TopRowsExec::replacing(&step) {
             return Ok(Transformed::yes(Arc::new(top)));
         } else {
@@ -120,6 +133,14 @@ pub(crate) fn refine_steps(plan: Plan) -> Result<Plan> {
         }))
     })?;
     Ok(refined.data)
+}
+
+/// A scan that runs again and again must not go by the cutoff that its top rows had the last time.
+fn without_thresholds(plan: Plan) -> Result<Transformed<Plan>> {
+    plan.transform_up(|step| match step.downcast_ref::<ScanExec>() {
+        Some(scan) => Ok(Transformed::yes(Arc::new(scan.without_threshold()) as Plan)),
+        None => Ok(Transformed::no(step)),
+    })
 }
 
 fn one_partition(plan: Plan) -> Plan {

@@ -76,6 +76,10 @@ impl ScanExec {
         })
     }
 
+    pub(in crate::engine) fn without_threshold(&self) -> ScanExec {
+        ScanExec { threshold: None, ..self.clone() }
+    }
+
     fn inputs(&self) -> Vec<Input> {
         self.request.outputs.iter().map(|(_, input)| input.clone()).collect()
     }

@@ -2,20 +2,19 @@
 
 use arrow::datatypes::{DataType, FieldRef, TimeUnit};
 use datafusion::common::datatype::DataTypeExt;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::tree_node::TransformedResult;
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::functions::math::expr_fn::round;
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::planner::TypePlanner;
-use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Cast, Expr, ExprSchemable, LogicalPlan, TryCast, cast, lit};
 use datafusion::optimizer::AnalyzerRule;
 use datafusion::sql::sqlparser::ast;
 
-use super::literals;
+use super::{literals, rounding};
 use crate::engine::functions::{self, is_span, is_text};
+use crate::engine::workarounds::rewrite_expressions;
 
 #[derive(Debug)]
 pub(in crate::engine) struct Casts;
@@ -35,29 +34,24 @@ impl AnalyzerRule for Casts {
 
     /// Comes after DataFusion has made the implicit casts explicit.
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
-        plan.transform_up_with_subqueries(|plan| {
-            let schema = merge_schema(&plan.inputs());
-            let names = NamePreserver::new(&plan);
-            plan.map_expressions(|expr| {
-                let name = names.save(&expr);
-                let rewritten = expr.transform_up(|expr| {
-                    Ok(rewrite(&expr, &schema).map_or_else(|| Transformed::no(expr), Transformed::yes))
-                })?;
-                Ok(rewritten.update_data(|expr| name.restore(expr)))
-            })
+        plan.transform_up_with_subqueries(|step| {
+            let inputs: Vec<LogicalPlan> = step.inputs().into_iter().cloned().collect();
+            rewrite_expressions(step, |expr, schema| rewrite(expr, schema, &inputs))
         })
         .data()
     }
 }
 
-fn rewrite(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
+fn rewrite(expr: &Expr, schema: &DFSchema, inputs: &[LogicalPlan]) -> Option<Expr> {
     match expr {
         Expr::Cast(Cast { expr, field }) => {
-            let converted = convert(expr, field.data_type(), schema).or_else(|| seconds(expr, field.data_type()))?;
+            let converted = convert(expr, field.data_type(), schema, inputs)
+                .or_else(|| seconds(expr, field.data_type()))
+                .or_else(|| rounding::as_written(expr, field.data_type(), schema, inputs))?;
             Some(Expr::Cast(Cast { expr: Box::new(converted), field: field.clone() }))
         }
         Expr::TryCast(TryCast { expr, field }) => {
-            let converted = convert(expr, field.data_type(), schema)?;
+            let converted = convert(expr, field.data_type(), schema, inputs)?;
             Some(Expr::TryCast(TryCast { expr: Box::new(converted), field: field.clone() }))
         }
         // DataFusion would drop the fraction of a second.
@@ -71,7 +65,7 @@ fn rewrite(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
 }
 
 /// What to cast to `target` in place of `value`.
-fn convert(value: &Expr, target: &DataType, schema: &DFSchema) -> Option<Expr> {
+fn convert(value: &Expr, target: &DataType, schema: &DFSchema, inputs: &[LogicalPlan]) -> Option<Expr> {
     if let Some(text) = text_of(value) {
         return match target {
             // DataFusion compares a time with text in nanoseconds, which span only these years.
@@ -85,7 +79,8 @@ fn convert(value: &Expr, target: &DataType, schema: &DFSchema) -> Option<Expr> {
     }
     match value.get_type(schema).ok()? {
         DataType::Map(..) if is_text(target) => Some(functions::TO_JSON.call(vec![value.clone()])),
-        DataType::Float64 if target.is_integer() => Some(round(vec![value.clone()])),
+        float if float.is_floating() && target.is_integer() => Some(rounding::whole(value, inputs)),
+        decimal if decimal.is_decimal() && target.is_integer() => Some(round(vec![value.clone()])),
         text if is_text(&text) && is_span(target) => {
             Some(functions::TO_INTERVAL.call(vec![cast(value.clone(), DataType::Utf8View)]))
         }

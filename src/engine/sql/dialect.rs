@@ -1,11 +1,12 @@
-//! DuckDB's grammar, less two faults of sqlparser's version of it.
+//! DuckDB's grammar, less some faults of sqlparser's version of it.
 
 use std::any::TypeId;
 
 use datafusion::sql::sqlparser::ast::Expr;
-use datafusion::sql::sqlparser::dialect::{Dialect, DuckDbDialect};
+use datafusion::sql::sqlparser::dialect::{Dialect, DuckDbDialect, Precedence};
 use datafusion::sql::sqlparser::keywords::Keyword::{DISTINCT, FROM, IS, NOT};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::Token;
 
 #[derive(Debug)]
 pub(super) struct Grammar;
@@ -51,6 +52,13 @@ impl Dialect for Grammar {
         supports_string_escape_constant,
         supports_trailing_commas,
     );
+
+    /// As in PostgreSQL, these bind tighter than a comparison and looser than a sum. sqlparser has the arrows below
+    /// comparisons, and `||` among the products.
+    fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
+        let is_other = matches!(parser.peek_token_ref().token, Token::Arrow | Token::LongArrow | Token::StringConcat);
+        is_other.then(|| Ok(self.prec_value(Precedence::PlusMinus) - 1))
+    }
 
     /// sqlparser would read `a IS DISTINCT FROM b AND c` as `a IS DISTINCT FROM (b AND c)`.
     fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {

@@ -8,7 +8,7 @@ use crate::engine::functions::interval_seconds;
 use crate::text::duration::go_seconds;
 
 /// The text in a form that Arrow reads as a timestamp, which it does not without seconds.
-pub(super) fn timestamp(text: &str) -> Option<String> {
+pub(in crate::engine) fn timestamp(text: &str) -> Option<String> {
     let text = match text.trim() {
         "infinity" => "9999-12-31",
         "-infinity" => "0001-01-01",
@@ -19,7 +19,7 @@ pub(super) fn timestamp(text: &str) -> Option<String> {
 }
 
 /// `1h30m`, `5 minutes`, `2d`, `00:05:00`, or a bare number of seconds, which Arrow would take for months.
-pub(super) fn interval(text: &str) -> Option<IntervalMonthDayNano> {
+pub(in crate::engine) fn interval(text: &str) -> Option<IntervalMonthDayNano> {
     let text = text.trim();
     match text.parse().ok().or_else(|| go_seconds(text)).or_else(|| clock_seconds(text)) {
         Some(seconds) => crate::engine::functions::seconds_interval(seconds),

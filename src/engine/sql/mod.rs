@@ -1,18 +1,28 @@
 //! SQL as people type it: reading statements, binding parameters, and DuckDB's dialect.
 
+mod aliases;
 pub(super) mod casts;
 mod copy;
 mod dialect;
-mod literals;
-pub(super) mod names;
+mod json_paths;
+mod limits;
+pub(super) mod literals;
+mod names;
 pub(super) mod operators;
 pub(super) mod params;
-mod syntax;
+pub(super) mod rounding;
+mod row_values;
+pub(super) mod scope;
+pub(super) mod syntax;
 pub(super) mod text;
 
 use std::ops::ControlFlow;
 
-use datafusion::error::Result;
+use datafusion::common::SchemaError;
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::sql::parser::Statement as DataFusionStatement;
 use datafusion::sql::sqlparser::ast::{
     CreateView, DescribeAlias, Ident, ObjectName, ObjectType, Query, Statement, TableFactor, Visit, Visitor,
     visit_relations,
@@ -20,8 +30,9 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::Token;
+use futures::FutureExt;
 
-use super::{Destination, SqlError};
+use super::{Destination, SqlError, workarounds};
 use dialect::Grammar;
 pub(super) use literals::duration_seconds;
 pub(super) use names::UniqueNames;
@@ -57,7 +68,9 @@ pub(super) struct Creation {
 
 pub(super) fn parse(sql: &str) -> Result<Command> {
     let tokens = syntax::rewrite_tokens(text::tokenize(sql)?, sql)?;
-    let mut parser = Parser::new(&Grammar).with_tokens_with_locations(tokens);
+    limits::check_chains(&tokens)?;
+    let mut parser =
+        Parser::new(&Grammar).with_recursion_limit(limits::DEEPEST_NESTING).with_tokens_with_locations(tokens);
     let is_over = |parser: &mut Parser| {
         while parser.consume_token(&Token::SemiColon) {}
         parser.peek_token_ref().token == Token::EOF
@@ -84,9 +97,42 @@ pub(super) fn parse(sql: &str) -> Result<Command> {
 }
 
 fn prepared(mut statement: Statement) -> Box<Statement> {
+    limits::balance(&mut statement);
     names::name_columns(&mut statement);
+    aliases::mark_volatile(&mut statement);
     syntax::rewrite_tree(&mut statement);
     Box::new(statement)
+}
+
+/// Plans a statement whose tables are loaded, and whose parameters are bound.
+pub(super) fn plan(mut statement: Statement, session: &SessionState) -> Result<LogicalPlan> {
+    json_paths::expand(&mut statement)?;
+    workarounds::spell_out_using(&mut statement, &|part| plan_with_repairs(part, session));
+    plan_with_repairs(statement, session)
+}
+
+/// Some valid SQL is told from the rest only by DataFusion's error. It is then rewritten, and planned again.
+fn plan_with_repairs(mut statement: Statement, session: &SessionState) -> Result<LogicalPlan> {
+    loop {
+        let planning = session.statement_to_plan(DataFusionStatement::Statement(Box::new(statement.clone())));
+        let error = match planning.now_or_never().ok_or_else(|| SqlError::new("a table is not loaded"))? {
+            Ok(plan) => return Ok(plan),
+            Err(error) => error,
+        };
+        let first = error.iter().next().unwrap_or(&error);
+        let is_repaired = match first.find_root() {
+            DataFusionError::SchemaError(cause, _) if matches!(**cause, SchemaError::FieldNotFound { .. }) => {
+                let SchemaError::FieldNotFound { field, .. } = &**cause else { return Err(error) };
+                let place = field.spans.first().or_else(|| first.diagnostic()?.span);
+                field.relation.is_none()
+                    && aliases::expand(&mut statement, &field.name, place, &|part| plan_with_repairs(part, session))?
+            }
+            cause => names::repair(&mut statement, cause) || workarounds::repair_clashing_names(&mut statement, cause),
+        };
+        if !is_repaired {
+            return Err(error);
+        }
+    }
 }
 
 /// `None` for a statement that is not supported. Only those listed here run, so none can change the store.
@@ -174,11 +220,11 @@ pub(super) fn table_functions(statement: &Statement) -> Vec<String> {
     names.0
 }
 
-fn table_name(name: &ObjectName) -> String {
+pub(super) fn table_name(name: &ObjectName) -> String {
     name.0.last().and_then(|part| part.as_ident()).map(normalised).unwrap_or_default()
 }
 
 /// A name as DataFusion looks it up: in lower case unless it is quoted.
-fn normalised(name: &Ident) -> String {
+pub(super) fn normalised(name: &Ident) -> String {
     if name.quote_style.is_some() { name.value.clone() } else { name.value.to_ascii_lowercase() }
 }

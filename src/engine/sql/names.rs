@@ -1,13 +1,10 @@
-//! The names of a query's columns: readable, never twice the same, and usable in the query itself.
+//! The names of a query's columns: readable, and never twice the same.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
-use datafusion::common::{SchemaError, Span};
 use datafusion::error::DataFusionError;
-use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, Select, SelectItem, Statement, VisitMut, VisitorMut, visit_expressions_mut,
-};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, Select, SelectItem, Statement, VisitMut, VisitorMut};
 
 use super::normalised;
 
@@ -59,45 +56,15 @@ pub(super) fn name_columns(statement: &mut Statement) {
     });
 }
 
-/// Changes the statement so that `error` will not come again, if it is one that DuckDB would not raise.
-pub(in crate::engine) fn repair(statement: &mut Statement, error: &DataFusionError) -> bool {
-    let first = error.iter().next().unwrap_or(error);
+/// Changes the statement so that `error` will not come again, if it is about a column that is selected twice.
+pub(super) fn repair(statement: &mut Statement, error: &DataFusionError) -> bool {
     let mut repaired = false;
-    match first.find_root() {
-        DataFusionError::SchemaError(error, _) => {
-            if let SchemaError::FieldNotFound { field, .. } = &**error
-                && field.relation.is_none()
-                && let Some(place) = field.spans.first().or_else(|| first.diagnostic()?.span)
-            {
-                each_select(statement, |select| repaired = repaired || expand_alias(select, &field.name, place));
-            }
-        }
-        DataFusionError::Plan(message) if message.starts_with("Projections require unique") => {
-            each_select(statement, |select| repaired |= rename_beside_wildcard(select, message));
-        }
-        _ => {}
+    if let DataFusionError::Plan(message) = error
+        && message.starts_with("Projections require unique")
+    {
+        each_select(statement, |select| repaired |= rename_beside_wildcard(select, message));
     }
     repaired
-}
-
-/// Replaces the name at `place`, which no table has, by the expression that an earlier column gives that name to.
-fn expand_alias(select: &mut Select, name: &str, place: Span) -> bool {
-    let defined = select.projection.iter().enumerate().find_map(|(at, item)| match item {
-        SelectItem::ExprWithAlias { expr, alias } if normalised(alias) == name => Some((at, expr.clone())),
-        _ => None,
-    });
-    let Some((at, meaning)) = defined else { return false };
-    let mut expand = |expr: &mut Expr| match expr {
-        Expr::Identifier(used)
-            if normalised(used) == name && Span::try_from_sqlparser_span(used.span) == Some(place) =>
-        {
-            *expr = Expr::Nested(Box::new(meaning.clone()));
-            ControlFlow::Break(())
-        }
-        _ => ControlFlow::Continue(()),
-    };
-    select.projection[at + 1..].iter_mut().any(|item| visit_expressions_mut(item, &mut expand).is_break())
-        || visit_expressions_mut(&mut select.selection, &mut expand).is_break()
 }
 
 /// In `SELECT message, *` the column comes twice.
@@ -123,7 +90,7 @@ fn rename_beside_wildcard(select: &mut Select, complaint: &str) -> bool {
 }
 
 /// Inner queries come before those around them.
-fn each_select(statement: &mut Statement, change: impl FnMut(&mut Select)) {
+pub(super) fn each_select(statement: &mut Statement, change: impl FnMut(&mut Select)) {
     struct Each<F>(F);
     impl<F: FnMut(&mut Select)> VisitorMut for Each<F> {
         type Break = ();

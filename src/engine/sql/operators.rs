@@ -11,7 +11,17 @@ use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 use super::casts::text_of;
 use super::literals;
+use crate::engine::functions::scalar::{Scalar, SqlType};
 use crate::engine::functions::{SECONDS, TO_SECONDS, is_span};
+
+/// A union's column has no type yet if it starts as NULL. Unlike a cast, this takes it only if it turns out a number.
+pub(in crate::engine) static NUMBER: Scalar = Scalar {
+    syntax: "__number(value)",
+    description: "The number as a DOUBLE.",
+    takes: &[&[SqlType::Double]],
+    gives: SqlType::Double,
+    invoke: |arguments| Ok(arguments[0].clone()),
+};
 
 #[derive(Debug)]
 pub(in crate::engine) struct Operators;
@@ -48,6 +58,7 @@ fn binary(RawBinaryExpr { op, left, right }: &RawBinaryExpr, schema: &DFSchema) 
     let (left_type, right_type) = (left.get_type(schema).ok()?, right.get_type(schema).ok()?);
     let number = |value: &Expr, data_type: &DataType| match is_span(data_type) {
         true => SECONDS.call(vec![value.clone()]),
+        false if data_type.is_null() => NUMBER.call(vec![value.clone()]),
         false => cast(value.clone(), DataType::Float64),
     };
     let numbers = || (number(left, &left_type), number(right, &right_type));
@@ -55,10 +66,11 @@ fn binary(RawBinaryExpr { op, left, right }: &RawBinaryExpr, schema: &DFSchema) 
         let (left, right) = numbers();
         binary_expr(left, operator, right)
     };
+    let may_be_whole = |data_type: &DataType| data_type.is_integer() || data_type.is_null();
     let span_by_number = is_span(&left_type) && right_type.is_numeric();
     let is_mixed = span_by_number || left_type.is_numeric() && is_span(&right_type);
     match op {
-        Divide if left_type.is_integer() && right_type.is_integer() => Some(combined(Operator::Divide)),
+        Divide if may_be_whole(&left_type) && may_be_whole(&right_type) => Some(combined(Operator::Divide)),
         Divide if is_span(&left_type) && is_span(&right_type) => Some(combined(Operator::Divide)),
         Divide if span_by_number => Some(TO_SECONDS.call(vec![combined(Operator::Divide)])),
         Multiply if is_mixed => Some(TO_SECONDS.call(vec![combined(Operator::Multiply)])),

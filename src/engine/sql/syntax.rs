@@ -2,16 +2,19 @@
 
 use std::ops::ControlFlow;
 
+use arrow::datatypes::IntervalMonthDayNano;
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
     AccessExpr, BinaryOperator, CaseWhen, CastKind, DataType, Expr, Function, FunctionArg, FunctionArgExpr,
-    FunctionArguments, Ident, Interval, ObjectName, OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr,
-    Statement, Subscript, TableFactor, Value, Visit, VisitMut, Visitor, VisitorMut,
+    FunctionArgumentList, FunctionArguments, Ident, Interval, JoinOperator, NamedWindowDefinition, NamedWindowExpr,
+    ObjectName, OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr, Statement, Subscript, TableFactor,
+    TableWithJoins, TimezoneInfo, TypedString, Value, ValueWithSpan, Visit, VisitMut, Visitor, VisitorMut, WindowFrame,
+    WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType, visit_expressions, visit_expressions_mut,
 };
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::text;
+use super::{literals, row_values, text};
 use crate::engine::SqlError;
 
 const FILE_READERS: [&str; 7] =
@@ -20,12 +23,41 @@ const FILE_READERS: [&str; 7] =
 pub(super) fn rewrite_tokens(tokens: Vec<TokenWithSpan>, sql: &str) -> Result<Vec<TokenWithSpan>, SqlError> {
     let mut tokens = join_digit_groups(tokens, sql)?;
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    tokens.iter_mut().for_each(|token| plain_text(&mut token.token));
     for at in (0..tokens.len()).rev() {
+        if matches!(keyword(&tokens[at]), Keyword::ANY | Keyword::SOME | Keyword::ALL) {
+            select_from_set_operation(&mut tokens, at + 1);
+        }
         if keyword(&tokens[at]) == Keyword::FROM && starts_query(&tokens[..at]) {
             put_select_first(&mut tokens, at);
         }
     }
     Ok(tokens)
+}
+
+/// The tokenizer has already read the escapes of `E'\n'`, which the parser would refuse.
+fn plain_text(token: &mut Token) {
+    if let Token::EscapedStringLiteral(text) | Token::UnicodeStringLiteral(text) = token {
+        *token = Token::SingleQuotedString(std::mem::take(text));
+    }
+}
+
+/// After `= ANY`, the parser would take `((SELECT ...) UNION ...)` for a value in brackets.
+fn select_from_set_operation(tokens: &mut Vec<TokenWithSpan>, open: usize) -> Option<()> {
+    use Token::*;
+    let is_compared = matches!(tokens.get(open.checked_sub(2)?)?.token, Eq | DoubleEq | Neq | Lt | LtEq | Gt | GtEq);
+    let first_inside = tokens[open..].iter().position(|token| token.token != LParen)?;
+    if !is_compared
+        || first_inside < 2
+        || !matches!(keyword(&tokens[open + first_inside]), Keyword::SELECT | Keyword::WITH)
+    {
+        return None;
+    }
+    let (last, _) = same_level(tokens[open + 1..].iter(), LParen, RParen).last()?;
+    tokens.insert(open + last + 2, TokenWithSpan::wrap(RParen));
+    let select = [Token::make_keyword("SELECT"), Mul, Token::make_keyword("FROM"), LParen];
+    tokens.splice(open + 1..open + 1, select.map(TokenWithSpan::wrap));
+    Some(())
 }
 
 /// `1_000` is a number. Any other word that touches a number would silently become its alias.
@@ -66,9 +98,11 @@ fn starts_query(before: &[TokenWithSpan]) -> bool {
         (Token::LParen, _) => true,
         // After the last definition of a WITH clause, whose SELECT is then still to come.
         (Token::RParen, _) => {
-            let clauses =
-                same_level(before.iter().rev(), Token::RParen, Token::LParen).map(|(_, token)| keyword(token));
-            clauses.into_iter().find(|word| matches!(word, WITH | SELECT | DELETE | UPDATE)) == Some(WITH)
+            let is_of_a_type = |back: usize| before[before.len() - back..].get(1).is_some_and(|it| keyword(it) == ZONE);
+            let words =
+                same_level(before.iter().rev(), Token::RParen, Token::LParen).filter(|(back, _)| !is_of_a_type(*back));
+            words.map(|(_, token)| keyword(token)).find(|word| matches!(word, WITH | SELECT | DELETE | UPDATE))
+                == Some(WITH)
         }
         (_, ALL | DISTINCT) => earlier.last().is_some_and(|word| matches!(keyword(word), UNION | EXCEPT | INTERSECT)),
         (_, AS | UNION | EXCEPT | INTERSECT) => true,
@@ -116,16 +150,48 @@ fn put_select_first(tokens: &mut Vec<TokenWithSpan>, from: usize) {
 }
 
 pub(super) fn rewrite_tree(statement: &mut Statement) {
-    let _ = VisitMut::visit(statement, &mut Rewriter);
+    let converts_zones = |expr: &Expr| match expr {
+        Expr::AtTimeZone { .. } => ControlFlow::Break(()),
+        Expr::Function(call) if super::table_name(&call.name) == "timezone" => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    let has_zones = visit_expressions(statement, converts_zones).is_break();
+    let _ = VisitMut::visit(statement, &mut Rewriter { has_zones });
 }
 
-struct Rewriter;
+struct Rewriter {
+    /// Whether the statement converts between zones. Only then is a `TIMESTAMP` told from a time in UTC.
+    has_zones: bool,
+}
 
 impl VisitorMut for Rewriter {
     type Break = ();
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
         order_by_all(query);
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<()> {
+        select.from.iter_mut().for_each(name_side_of_semi_joins);
+        for NamedWindowDefinition(_, window) in &mut select.named_window {
+            if let NamedWindowExpr::WindowSpec(window) = window {
+                literal_offsets(window);
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<()> {
+        if let TableFactor::NestedJoin { table_with_joins, .. } = factor {
+            name_side_of_semi_joins(table_with_joins);
+        }
+        if let TableFactor::Table { args: Some(arguments), .. } = factor {
+            let _ = visit_expressions_mut(&mut arguments.args, |expr| {
+                in_arrows_words(expr);
+                ControlFlow::<()>::Continue(())
+            });
+        }
         ControlFlow::Continue(())
     }
 
@@ -144,17 +210,132 @@ impl VisitorMut for Rewriter {
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        match expr {
+            Expr::Function(Function { over: Some(WindowType::WindowSpec(window)), .. }) => literal_offsets(window),
+            Expr::Cast { data_type, .. } | Expr::TypedString(TypedString { data_type, .. }) if self.has_zones => {
+                if let DataType::Timestamp(digits @ None, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) =
+                    data_type
+                {
+                    *digits = Some(6);
+                }
+            }
+            _ => {}
+        }
         let rewritten = match &*expr {
+            Expr::AtTimeZone { timestamp, time_zone } => {
+                Some(call("timezone", vec![*time_zone.clone(), *timestamp.clone()]))
+            }
             Expr::CompoundIdentifier(parts) => field_by_dots(parts),
             Expr::Function(call) => if_as_case(call),
             Expr::Interval(interval) => computed_interval(interval),
-            _ => None,
+            other => row_values::rewrite(other),
         };
         if let Some(rewritten) = rewritten {
             *expr = rewritten;
         }
         ControlFlow::Continue(())
     }
+}
+
+/// `SEMI JOIN` is `LEFT SEMI JOIN`.
+fn name_side_of_semi_joins(from: &mut TableWithJoins) {
+    for join in &mut from.joins {
+        match &join.join_operator {
+            JoinOperator::Semi(constraint) => join.join_operator = JoinOperator::LeftSemi(constraint.clone()),
+            JoinOperator::Anti(constraint) => join.join_operator = JoinOperator::LeftAnti(constraint.clone()),
+            _ => {}
+        }
+    }
+}
+
+/// A frame takes only an interval that is written out, in words that Arrow knows.
+fn literal_offsets(window: &mut WindowSpec) {
+    let Some(WindowFrame { units: WindowFrameUnits::Range, start_bound, end_bound }) = &mut window.window_frame else {
+        return;
+    };
+    for bound in end_bound.iter_mut().chain([start_bound]) {
+        let (WindowFrameBound::Preceding(Some(offset)) | WindowFrameBound::Following(Some(offset))) = bound else {
+            continue;
+        };
+        let text = match &**offset {
+            Expr::Cast { expr, data_type: DataType::Interval { .. }, .. } => written(expr),
+            Expr::Interval(Interval { value, leading_field: Some(unit), last_field: None, .. }) => {
+                written(value).map(|count| format!("{count} {unit}"))
+            }
+            _ => None,
+        };
+        if let Some(text) = text.as_deref().and_then(literals::interval).map(spelt_out) {
+            **offset = Expr::Interval(Interval {
+                value: Box::new(Expr::value(Value::SingleQuotedString(text))),
+                leading_field: None,
+                leading_precision: None,
+                last_field: None,
+                fractional_seconds_precision: None,
+            });
+        }
+    }
+}
+
+/// The arguments of a table function are computed by Arrow, which reads fewer times and durations than a cast does.
+fn in_arrows_words(expr: &mut Expr) {
+    let (text, data_type) = match &*expr {
+        Expr::Cast { expr, data_type, .. } => (written(expr), data_type),
+        Expr::TypedString(TypedString { data_type, value, .. }) => (value.value.clone().into_string(), data_type),
+        _ => return,
+    };
+    let respelt = text.and_then(|text| match data_type {
+        DataType::Timestamp(..) => literals::timestamp(&text),
+        DataType::Interval { .. } => literals::interval(&text).map(spelt_out),
+        _ => None,
+    });
+    if let Some(text) = respelt {
+        *expr = cast(Expr::value(Value::SingleQuotedString(text)), data_type.clone());
+    }
+}
+
+fn spelt_out(IntervalMonthDayNano { months, days, nanoseconds }: IntervalMonthDayNano) -> String {
+    format!(
+        "{months} months {days} days {} seconds {} nanoseconds",
+        nanoseconds / 1_000_000_000,
+        nanoseconds % 1_000_000_000
+    )
+}
+
+fn written(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::Value(ValueWithSpan { value: Value::SingleQuotedString(text) | Value::Number(text, _), .. }) => {
+            Some(text.clone())
+        }
+        _ => None,
+    }
+}
+
+pub(in crate::engine) fn call(name: &str, arguments: Vec<Expr>) -> Expr {
+    let args = arguments.into_iter().map(|argument| FunctionArg::Unnamed(FunctionArgExpr::Expr(argument))).collect();
+    Expr::Function(Function {
+        name: ObjectName::from(vec![Ident::new(name)]),
+        uses_odbc_syntax: false,
+        parameters: FunctionArguments::None,
+        args: FunctionArguments::List(FunctionArgumentList { duplicate_treatment: None, args, clauses: Vec::new() }),
+        filter: None,
+        null_treatment: None,
+        over: None,
+        within_group: Vec::new(),
+    })
+}
+
+pub(in crate::engine) fn binary(left: Expr, op: BinaryOperator, right: Expr) -> Expr {
+    Expr::BinaryOp { left: Box::new(left), op, right: Box::new(right) }
+}
+
+/// `SELECT items FROM (inner)`
+pub(in crate::engine) fn select_from(items: Vec<SelectItem>, inner: Query) -> Option<Box<Query>> {
+    let mut outer = super::parse_query("SELECT * FROM (SELECT 1)").ok()?;
+    let SetExpr::Select(select) = &mut *outer.body else { return None };
+    let TableFactor::Derived { subquery, .. } = &mut select.from[0].relation else { return None };
+    **subquery = inner;
+    select.projection = items;
+    Some(outer)
 }
 
 /// DataFusion's `ORDER BY ALL` takes only plain columns, and after a `UNION` does nothing.

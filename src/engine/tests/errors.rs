@@ -93,7 +93,7 @@ fn no_error_names_the_insides() {
         "SELECT 1 UNION SELECT 1, 2",
         "SELECT ts FROM events UNION SELECT attrs FROM events",
         "SELECT (SELECT line FROM events)",
-        "SELECT (SELECT max(name) FROM intervals WHERE start_ts < ts) FROM events",
+        "SELECT (SELECT name FROM intervals WHERE start_ts < ts) FROM events",
         "SELECT line FROM events ORDER BY 3",
         "SELECT DISTINCT line FROM events ORDER BY ts",
         "FROM events WHERE line",
@@ -148,4 +148,18 @@ fn only_a_table_needs_a_store() {
     assert_eq!(ask(&engine, "WITH events AS (SELECT 1) FROM events").unwrap(), "1");
     assert!(ask(&engine, "FROM patterns").unwrap_err().to_string().contains("logquet ingest"));
     assert_eq!(engine.run_names().unwrap(), [""; 0]);
+}
+
+#[test]
+fn a_long_chain_is_answered_and_one_past_the_limit_refused() {
+    let engine = Engine::new(None, Settings::default()).unwrap();
+    let any_of = |terms: usize| (0..terms).map(|n| format!("value = {n}")).collect::<Vec<_>>().join(" OR ");
+    assert_eq!(ask(&engine, &format!("SELECT count(*) FROM range(5000) WHERE {}", any_of(2000))).unwrap(), "2000");
+    for (sql, complaint) in [
+        (format!("FROM range(1) WHERE {}", any_of(100_000)), "a chain of more than"),
+        (format!("SELECT 1{}", "::INT".repeat(100_000)), "a chain of more than"),
+        (format!("SELECT {}1{}", "(".repeat(300), ")".repeat(300)), "nested too deeply"),
+    ] {
+        assert!(ask(&engine, &sql).unwrap_err().message.contains(complaint), "{complaint}");
+    }
 }

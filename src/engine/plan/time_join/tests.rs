@@ -69,6 +69,8 @@ async fn it_agrees_with_the_plain_join() {
         // A cluster's client leaves its plans plain.
         let mut session = session::build(&Settings::default(), session::Placement::Cluster).unwrap();
         session.config_mut().options_mut().set("datafusion.execution.batch_size", "7").unwrap();
+        // With the sides as written, and swapped, every type of join comes about.
+        session.config_mut().options_mut().optimizer.join_reordering = a_rows > b_rows;
         let context = SessionContext::new_with_state(session);
         context.register_table("a", table(&mut runner, a_rows)).unwrap();
         context.register_table("b", table(&mut runner, b_rows)).unwrap();

@@ -1,0 +1,136 @@
+//! The size of a statement. Planning recurses over it, so past these limits the stack would overflow.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, Expr, Statement, Value, VisitMut, VisitorMut, visit_expressions,
+};
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use crate::display::grouped;
+use crate::engine::SqlError;
+
+/// Of the `AND`s and `OR`s that follow each other, counted with those of the brackets around them.
+const LONGEST_CONDITION: usize = 60_000;
+/// The same, of other operators, joins and unions. Their trees cannot be balanced.
+const LONGEST_CHAIN: usize = 30_000;
+/// Of brackets, subqueries and other things inside each other.
+pub(super) const DEEPEST_NESTING: usize = 200;
+/// Of a statement in which the names of columns have been replaced by what they stand for.
+const MOST_EXPANDED_TERMS: usize = 2_000_000;
+
+/// How long the chains are that lead to a token.
+#[derive(Clone, Copy, Default)]
+struct Chains {
+    tables: usize,
+    conditions: usize,
+    operators: usize,
+}
+
+/// Refuses a chain that is too long, before the parser makes as deep a tree of it.
+pub(super) fn check_chains(tokens: &[TokenWithSpan]) -> Result<(), SqlError> {
+    use Keyword::*;
+    let mut at_open_brackets: Vec<Chains> = Vec::new();
+    let mut chains = Chains::default();
+    for token in tokens {
+        let around = at_open_brackets.last().copied().unwrap_or_default();
+        match &token.token {
+            Token::LParen | Token::LBracket | Token::LBrace => at_open_brackets.push(chains),
+            Token::RParen | Token::RBrace => chains = at_open_brackets.pop().unwrap_or_default(),
+            Token::RBracket => {
+                chains = at_open_brackets.pop().unwrap_or_default();
+                // `a[1][2]` has no other sign of its length.
+                chains.operators += 1;
+            }
+            Token::Comma => chains = Chains { tables: chains.tables, ..around },
+            Token::Word(word) => match word.keyword {
+                UNION | EXCEPT | INTERSECT | MINUS | JOIN => chains = Chains { tables: chains.tables + 1, ..around },
+                WHEN => chains = Chains { tables: chains.tables, ..around },
+                AND | OR => {
+                    chains = Chains { conditions: chains.conditions + 1, operators: around.operators, ..chains }
+                }
+                XOR | IS | AT | NOTNULL | LIKE | ILIKE | IN | COLLATE => chains.operators += 1,
+                _ => {}
+            },
+            Token::Number(..) | Token::SingleQuotedString(_) | Token::Placeholder(_) | Token::Period => {}
+            _ => chains.operators += 1,
+        }
+        if chains.conditions > LONGEST_CONDITION {
+            return Err(too_long(LONGEST_CONDITION, "ANDs and ORs"));
+        }
+        if chains.operators + chains.tables > LONGEST_CHAIN {
+            return Err(too_long(LONGEST_CHAIN, "operators, joins or unions"));
+        }
+    }
+    Ok(())
+}
+
+fn too_long(limit: usize, links: &str) -> SqlError {
+    SqlError::new(format!("the statement has a chain of more than {} {links}", grouped(limit as u64)))
+        .with_help("put the values in an IN list, or in a table to join")
+}
+
+/// Each of `x + x AS y, y + y AS z, ...` is twice the size of the last.
+pub(super) fn check_expansion(statement: &Statement) -> Result<(), SqlError> {
+    let mut terms = 0;
+    let counted = visit_expressions(statement, |_| {
+        terms += 1;
+        if terms > MOST_EXPANDED_TERMS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    if counted.is_break() {
+        let error = SqlError::new("the columns that are made of each other grow too large");
+        return Err(error.with_help("compute the earlier ones in a subquery"));
+    }
+    Ok(())
+}
+
+/// Makes `((a OR b) OR c) OR d` into `(a OR b) OR (c OR d)`. DataFusion takes time by the square of a tree's depth.
+pub(super) fn balance(statement: &mut Statement) {
+    let _ = statement.visit(&mut Balancer);
+}
+
+struct Balancer;
+
+/// Shorter chains stay as they are written.
+const SHORTEST_BALANCED: usize = 32;
+
+impl VisitorMut for Balancer {
+    type Break = ();
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        let Expr::BinaryOp { op: chained @ (BinaryOperator::And | BinaryOperator::Or), .. } = expr else {
+            return ControlFlow::Continue(());
+        };
+        let chained = chained.clone();
+        let mut links = std::iter::successors(Some(&*expr), |link| match link {
+            Expr::BinaryOp { left, op, .. } if *op == chained => Some(left),
+            _ => None,
+        });
+        if links.nth(SHORTEST_BALANCED).is_none() {
+            return ControlFlow::Continue(());
+        }
+        let mut terms = Vec::new();
+        let mut rest = std::mem::replace(expr, Expr::value(Value::Null));
+        loop {
+            match rest {
+                Expr::BinaryOp { left, op, right } if op == chained => {
+                    terms.push(*right);
+                    rest = *left;
+                }
+                first => break terms.push(first),
+            }
+        }
+        terms.reverse();
+        *expr = tree(terms, &chained);
+        ControlFlow::Continue(())
+    }
+}
+
+pub(super) fn tree(mut terms: Vec<Expr>, op: &BinaryOperator) -> Expr {
+    if terms.len() == 1 {
+        return terms.remove(0);
+    }
+    let later = terms.split_off(terms.len() / 2);
+    Expr::BinaryOp { left: Box::new(tree(terms, op)), op: op.clone(), right: Box::new(tree(later, op)) }
+}

@@ -1,0 +1,110 @@
+//! Each fault that is worked around: DataFusion alone must still have it, and logquet must not.
+
+use datafusion::prelude::{SessionConfig, SessionContext};
+use futures::executor::block_on;
+
+use crate::engine::tests::lines;
+use crate::engine::{Engine, Params, Settings};
+
+const TABLES: [&str; 2] = [
+    "CREATE TABLE a AS SELECT * FROM (VALUES (1, 'x'), (1, 'x'), (200, 'y'), (NULL, NULL)) AS t(n, word)",
+    "CREATE TABLE b AS SELECT * FROM (VALUES (1, 'x'), (3, NULL)) AS t(n, word)",
+];
+
+/// The file of the workaround, a query, and its right answer.
+const FAULTS: [(&str, &str, &str); 15] = [
+    ("clashing_names", "SELECT sum(n), sum(n::DOUBLE) FROM b", "4|4.0"),
+    ("clashing_names", "SELECT upper(word) AS word FROM b ORDER BY b.word NULLS LAST LIMIT 1", "X"),
+    ("intervals", "SELECT count(*) FROM (SELECT INTERVAL '24 hours' UNION SELECT INTERVAL '1 day')", "1"),
+    ("keys", "SELECT n FROM (SELECT n FROM b GROUP BY n) ORDER BY n::BOOLEAN, n DESC", "3;1"),
+    ("lossy_casts", "SELECT count(*) FROM a WHERE try_cast(n AS TINYINT) > 3", "0"),
+    ("overflow", "SELECT sum(n * 3000000000000000000) FROM b", "fails"),
+    (
+        "series",
+        "SELECT count(*) FROM range('2025-01-01'::TIMESTAMP(6), '2025-01-03'::TIMESTAMP(6), INTERVAL 1 DAY)",
+        "2",
+    ),
+    ("set_operations", "SELECT n FROM a WHERE n = 1 EXCEPT ALL SELECT n FROM b", "1"),
+    ("set_operations", "SELECT n FROM a INTERSECT ALL SELECT n FROM b", "1"),
+    ("simplifier", "SELECT count(*) FROM a WHERE NOT (n IN (1, 2, 3, 4) AND n IN (5, 6, 7, 8))", "3"),
+    ("subqueries", "SELECT count(*) FROM a WHERE n = 0 OR word NOT IN (SELECT word FROM b)", "0"),
+    ("subqueries", "SELECT count(*) FROM a WHERE EXISTS (SELECT count(*) FROM b WHERE b.n = a.n AND b.n > 9)", "4"),
+    ("using", "SELECT count(n) FROM a FULL JOIN b USING (n)", "4"),
+    (
+        "once",
+        "SELECT count(*) FROM (SELECT random() AS r FROM range(200) GROUP BY value HAVING r < 0.5) WHERE r > 0.5",
+        "0",
+    ),
+    (
+        "volatile",
+        "SELECT count(*) FROM (SELECT random() AS r FROM range(200) WHERE value <> 7) WHERE r < 0.5 AND r + 0 > 0.5",
+        "0",
+    ),
+];
+
+async fn ask_datafusion(sql: &str) -> datafusion::error::Result<String> {
+    let context = SessionContext::new_with_config(SessionConfig::new().with_target_partitions(1));
+    for table in TABLES {
+        context.sql(table).await?.collect().await?;
+    }
+    Ok(lines(&context.sql(sql).await?.collect().await?).join(";"))
+}
+
+fn ask(engine: &Engine, sql: &str) -> String {
+    block_on(engine.collect(sql, &Params::new())).map_or("fails".to_owned(), |batches| lines(&batches).join(";"))
+}
+
+#[tokio::test]
+async fn every_workaround_is_still_needed() {
+    let mut needless = Vec::new();
+    for (file, sql, right) in FAULTS {
+        if ask_datafusion(sql).await.unwrap_or("fails".to_owned()) == right {
+            needless.push(format!("{file}.rs: DataFusion now answers {sql}"));
+        }
+    }
+    assert!(needless.is_empty(), "{needless:#?}");
+}
+
+#[test]
+fn every_workaround_works() {
+    let engine = Engine::new(None, Settings::default()).unwrap();
+    TABLES.iter().for_each(|table| assert_eq!(ask(&engine, table), ""));
+    let answers = FAULTS.map(|(_, sql, right)| (sql, ask(&engine, sql), right));
+    let wrong: Vec<_> = answers.iter().filter(|(_, found, right)| found != right).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+/// For `semi_joins.rs`.
+#[tokio::test]
+async fn datafusion_still_joins_every_copy_of_a_key() {
+    let plan = ask_datafusion("EXPLAIN ANALYZE SELECT n FROM a WHERE n IN (SELECT n FROM a AS again)").await.unwrap();
+    assert!(plan.contains("Semi") && !plan.contains("AggregateExec"), "{plan}");
+    let engine = Engine::new(None, Settings::default()).unwrap();
+    ask(&engine, TABLES[0]);
+    assert!(ask(&engine, "EXPLAIN SELECT n FROM a WHERE n IN (SELECT n FROM a AS again)").contains("AggregateExec"));
+}
+
+/// For `windows.rs`.
+#[tokio::test]
+async fn datafusion_still_counts_no_memory_for_a_window() {
+    let runtime = datafusion::execution::runtime_env::RuntimeEnvBuilder::new().with_memory_limit(1 << 20, 1.0);
+    let context = SessionContext::new_with_config_rt(
+        SessionConfig::new().with_target_partitions(1),
+        runtime.build_arc().unwrap(),
+    );
+    let sql = "SELECT max(value - most) FROM (SELECT value, max(value) OVER () AS most FROM range(1000000))";
+    assert!(context.sql(sql).await.unwrap().collect().await.is_ok());
+}
+
+#[test]
+fn a_window_spills_its_rows_and_needs_room_only_for_its_arguments() {
+    let engine = Engine::new(None, Settings { memory_limit: Some(4 << 20), ..Settings::default() }).unwrap();
+    let rows = "SELECT value, repeat('x', 200) || value AS text FROM range(50000)";
+    let over = |argument: &str| {
+        format!(
+            "SELECT count(*), min(n), count_if(substr(text, 201)::INT = value) FROM (SELECT *, count({argument}) OVER () AS n FROM ({rows}))"
+        )
+    };
+    assert_eq!(ask(&engine, &over("value")), "50000|50000|50000");
+    assert_eq!(ask(&engine, &over("nullif(text, '')")), "fails");
+}

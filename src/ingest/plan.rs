@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use twox_hash::XxHash3_64;
 
 use super::api::{Options, Progress, Summary};
 use super::finish::Revision;
 use super::ledger::{Ledger, Reading, SourceRecord};
+use crate::error::ErrorKind;
 use crate::model::{SourceStatus, YearSource};
 use crate::parse::UserFormats;
 use crate::source::{Input, Origin, Run, Watch};
@@ -117,9 +118,9 @@ pub(super) fn plan<'a>(found: &'a [Run], transaction: &Transaction, job: &Job<'_
 
 fn name_taken(name: &str, origin: Option<&str>) -> anyhow::Error {
     let origin = origin.map(|origin| format!(", from {origin}")).unwrap_or_default();
-    anyhow!(
+    ErrorKind::Conflict.error(format!(
         "the store has another run called '{name}'{origin}: give these logs a name with --run-name (that same name adds them to it)"
-    )
+    ))
 }
 
 impl<'a> RunPlan<'a> {
@@ -151,11 +152,11 @@ impl<'a> RunPlan<'a> {
     }
 
     pub(super) fn refusal(&self, source: &str) -> anyhow::Error {
-        anyhow!(
+        ErrorKind::Conflict.error(format!(
             "{} has changed since it was stored, and not just by growing. Nothing was stored: --replace overwrites what \
              is stored of it, and --run-name NAME keeps both",
             self.describe(source)
-        )
+        ))
     }
 
     pub(super) fn absorb(&mut self, visited: Visited, summary: &mut Summary) {

@@ -3,12 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::AtomicU64;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::batches::batches;
 use super::change::{Change, Digesting};
 use super::ledger::SourceRecord;
 use super::plan::{Job, RunPlan, Visited};
+use crate::error::ErrorKind;
 use crate::model::SourceStatus;
 use crate::source::{self, Content, Input, Member, Watch};
 use crate::store::Worker;
@@ -186,7 +187,10 @@ impl Visit<'_> {
 
     /// Warns of a source that cannot be read whole, which under `--strict` is an error.
     pub(super) fn complain(&mut self, source: &str, cause: &str, job: &Job<'_>) -> Result<()> {
-        ensure!(!job.options.strict, "{source} cannot be read whole: {cause}. Nothing was stored, as --strict asks");
+        if job.options.strict {
+            return Err(ErrorKind::DamagedInput
+                .error(format!("{source} cannot be read whole: {cause}. Nothing was stored, as --strict asks")));
+        }
         self.so_far.warnings.push(format!("{source}: {cause}"));
         self.is_whole = false;
         Ok(())

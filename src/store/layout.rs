@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::manifest::{MANIFEST_FILE, Manifest, Part, table_folder};
+use crate::error::ErrorKind::{DamagedStore, NoStore};
 use crate::schema::Table;
 
 /// What file systems and version control leave in a folder that is otherwise empty.
@@ -142,10 +143,10 @@ impl Layout {
             opened => opened,
         };
         let file = opened.map_err(|error| match error.kind() {
-            ErrorKind::NotFound => anyhow!(self.damaged(part)),
+            ErrorKind::NotFound => DamagedStore.error(self.damaged(part)),
             _ => anyhow!(error).context(format!("cannot read {}", self.part(part).display())),
         })?;
-        ensure!(file.metadata()?.len() == part.bytes, self.damaged(part));
+        ensure!(file.metadata()?.len() == part.bytes, DamagedStore.message(self.damaged(part)));
         Ok(file)
     }
 
@@ -192,18 +193,21 @@ impl Layout {
     }
 
     pub(super) fn lost_manifest(&self) -> anyhow::Error {
-        anyhow!(
+        DamagedStore.error(format!(
             "the store {} has lost its {MANIFEST_FILE}; nothing was changed, and `logquet verify --repair` rebuilds it",
             self.root.display()
-        )
+        ))
     }
 
     pub(super) fn not_a_store(&self, reason: &str) -> anyhow::Error {
-        anyhow!("{} is not a logquet store, and {reason}: name a new or empty folder with --store", self.root.display())
+        NoStore.error(format!(
+            "{} is not a logquet store, and {reason}: name a new or empty folder with --store",
+            self.root.display()
+        ))
     }
 
     pub(super) fn absent(&self) -> anyhow::Error {
-        anyhow!("there is no store at {}: `logquet ingest PATH...` makes one", self.root.display())
+        NoStore.error(format!("there is no store at {}: `logquet ingest PATH...` makes one", self.root.display()))
     }
 }
 

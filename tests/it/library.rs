@@ -18,11 +18,11 @@ fn an_error_tells_its_kind() {
 
     store.ingest([sandbox.write("a.log", klog(3, "tick"))], &options).unwrap();
     sandbox.write("a.log", klog(3, "tock"));
-    //assert_eq!(ingesting("a.log", &options), ErrorKind::Conflict);
+    assert_eq!(ingesting("a.log", &options), ErrorKind::Conflict);
 
     sandbox.write("b.log.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xff\xff\xff");
     options.strict = true;
-    //assert_eq!(ingesting("b.log.gz", &options), ErrorKind::DamagedInput);
+    assert_eq!(ingesting("b.log.gz", &options), ErrorKind::DamagedInput);
 
     options.zone = Some("Atlantis".to_owned());
     assert_eq!(ingesting("a.log", &options), ErrorKind::InvalidOption);

@@ -21,4 +21,5 @@ mod shell;
 mod signals;
 mod slt;
 mod sources;
+mod state;
 mod store;

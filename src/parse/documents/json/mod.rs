@@ -169,7 +169,8 @@ impl JsonReader<'_, '_> {
         }
         let text =
             simdutf8::basic::from_utf8(&self.value).map_or_else(|_| decode_text(&self.value).into(), Cow::Borrowed);
-        if !text.is_empty() && !(is_whole && self.items.take(&text, within, position).is_some()) {
+        let is_read = is_whole && self.items.take(&text, within, position).is_some();
+        if !is_read && !text.is_empty() {
             let is_cut_off = !is_whole && self.scanner.peek().is_none();
             self.items.damaged(&text, position, if is_cut_off { "it is cut off" } else { "its JSON is broken" });
         }

@@ -11,6 +11,9 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::io::Read;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use memchr::{memchr, memchr2, memchr3, memrchr, memrchr2};
 
@@ -260,6 +263,17 @@ pub(crate) fn without_colour(text: &str) -> Cow<'_, str> {
         }
     }
     if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(clean + &text[copied..]) }
+}
+
+/// Takes out colour codes whose escape character is spelt `^[`, as the GitHub CLI prints it.
+#[inline]
+pub(crate) fn without_spelt_colour(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(b'^', text.as_bytes()).is_none() || !text.contains("^[[") {
+        return Cow::Borrowed(text);
+    }
+    // Only colours and erasures, since a regex such as `^[[:alpha:]]` starts alike.
+    static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\^\[(?:\[[0-9;]*[mK]|\(B)").expect("a valid regex"));
+    CODE.replace_all(text, "")
 }
 
 /// The length of the terminal code for colours or the cursor at the start of `bytes`. Codes that carry text stay.

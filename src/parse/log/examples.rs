@@ -28,6 +28,14 @@ fn check(cases: &[(&str, &[&str])]) {
 }
 
 #[test]
+fn colours_that_the_github_cli_spells_out_go() {
+    check(&[(
+        "2024-03-09T10:00:00.0000000Z ^[[1;31mburnt^[[0m, grep ^[[:alpha:]]",
+        &["text: burnt, grep ^[[:alpha:]]"],
+    )]);
+}
+
+#[test]
 fn further_lines() {
     check(&[
         (

@@ -20,7 +20,7 @@ use super::emit::Emitter;
 use super::formats::{klog, starts_like_a_record};
 use super::{Context, Opened};
 use crate::model::Position;
-use crate::text::lines::{Line, LineSink};
+use crate::text::lines::{Line, LineSink, without_spelt_colour};
 
 /// Text that lost its newlines is a few lines, or long ones. Only there is it worth the costlier searches.
 const FEW_LINES: u64 = 20;
@@ -78,7 +78,9 @@ impl<'a, 'b> LogReader<'a, 'b> {
             return None;
         };
         if self.wrapping.marks_lines() {
-            self.read_wrapped(inner, position);
+            // A runtime passes escapes on as they are.
+            let is_verbatim = self.wrapping.may_be_chunk();
+            self.read_wrapped(&if is_verbatim { inner.into() } else { without_spelt_colour(inner) }, position);
             return None;
         }
         let inner_at = from + stretch.len() - inner.len();

@@ -2,7 +2,6 @@
 
 use super::{Claim, ConsoleLine, LineStarts, Out, Outer, RUNNERS, Runner};
 use crate::model::Sink;
-use crate::text::lines::without_colour;
 
 /// How the lines around a log that ci-operator quotes begin.
 const PART_STARTS: LineStarts = LineStarts { strong: &[], weak: &["Container [a-z-]+ exited with code "] };
@@ -40,8 +39,6 @@ impl Consoles {
     }
 
     pub(crate) fn observe(&mut self, line: &ConsoleLine<'_>, sink: &mut dyn Sink) -> Option<Claim> {
-        let uncoloured = without_spelt_colour(line.text);
-        let line = &ConsoleLine { text: uncoloured.as_deref().unwrap_or(line.text), ..*line };
         if separates_parts(line.text.trim_start()) {
             self.gap(sink);
             self.part = self.part.saturating_add(1);
@@ -76,18 +73,6 @@ impl Consoles {
     pub(crate) fn finish(mut self, sink: &mut dyn Sink) {
         self.gap(sink);
     }
-}
-
-/// `gh run view --log` spells the escape of a colour code as `^[`. `None` if the line has no such code.
-fn without_spelt_colour(text: &str) -> Option<String> {
-    let is_colour = |at: usize| {
-        let parameters = text[at..].strip_prefix("^[[");
-        parameters.is_some_and(|rest| {
-            rest.trim_start_matches(|code: char| code.is_ascii_digit() || code == ';').starts_with('m')
-        })
-    };
-    let has_colour = memchr::memchr_iter(b'^', text.as_bytes()).any(is_colour);
-    has_colour.then(|| without_colour(&text.replace("^[[", "\x1b[")).into_owned())
 }
 
 /// Whether ci-operator says this before or after it quotes a step's log.

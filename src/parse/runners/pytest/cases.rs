@@ -116,8 +116,3 @@ fn subtests_fail_their_test() {
                FAILED a.py::test_a - contains 2 failed subtests\n= 3 failed in 1s =";
     check_log(log, &["test_a failed: cold"]);
 }
-
-#[test]
-fn colour_codes_may_be_spelt_out() {
-    check_log(&fixture!("pytest/verbose.log").replace('\x1b', "^["), &ALL);
-}

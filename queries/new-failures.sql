@@ -1,5 +1,6 @@
--- The failures of one run that no earlier run had. With --fail-if-rows it is a gate.
+-- The failures of one run that no earlier run had.
 --
+-- With --fail-if-rows it is a gate.
 -- A run is earlier if it started before, in any job. Where either has no start, it is earlier unless
 -- it is this run.
 --

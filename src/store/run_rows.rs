@@ -3,6 +3,7 @@
 //! Runs that were ingested together share row groups, so the last few groups stay decoded.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
@@ -64,10 +65,11 @@ impl<'a> RunRows<'a> {
     /// Where a run's rows lie, each source's in file order.
     pub(crate) fn locations(&self, table: Table, run: &str) -> Result<Rc<[Location<'a>]>> {
         let mut tables = self.locations.borrow_mut();
-        if !tables.contains_key(&table) {
-            tables.insert(table, self.locate(table)?);
-        }
-        Ok(tables[&table].get(run).cloned().unwrap_or_default())
+        let by_run = match tables.entry(table) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(self.locate(table)?),
+        };
+        Ok(by_run.get(run).cloned().unwrap_or_default())
     }
 
     fn locate(&self, table: Table) -> Result<ByRun<'a>> {

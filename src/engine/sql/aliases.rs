@@ -53,6 +53,7 @@ pub(super) fn expand(
     planner: Planner,
 ) -> Result<bool, SqlError> {
     let mut has_replaced = false;
+    let mut largest = 0;
     each_select(statement, planner, |select, _, scope| {
         let Some((at, meaning)) = definition(select, name) else { return };
         let mut uses = Uses { name, place, meaning, is_everywhere: false, depth: 0, has_replaced: false };
@@ -62,11 +63,12 @@ pub(super) fn expand(
             uses.is_everywhere = true;
             uses.replace(select, at);
         }
-        has_replaced |= uses.has_replaced;
+        if uses.has_replaced {
+            has_replaced = true;
+            largest = largest.max(limits::terms(&uses.meaning));
+        }
     });
-    if has_replaced {
-        limits::check_expansion(statement)?;
-    }
+    limits::check_expansion(largest)?;
     Ok(has_replaced)
 }
 

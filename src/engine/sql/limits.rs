@@ -17,8 +17,8 @@ const LONGEST_CONDITION: usize = 60_000;
 const LONGEST_CHAIN: usize = 30_000;
 /// Of brackets, subqueries and other things inside each other.
 pub(super) const DEEPEST_NESTING: usize = 200;
-/// Of a statement in which the names of columns have been replaced by what they stand for.
-const MOST_EXPANDED_TERMS: usize = 2_000_000;
+/// Of a column that the query uses by its name, with the names in it replaced by what they stand for.
+const MOST_EXPANDED_TERMS: usize = 10_000;
 
 /// How long the chains are that lead to a token.
 #[derive(Clone, Copy, Default)]
@@ -71,14 +71,18 @@ fn too_long(limit: usize, links: &str) -> SqlError {
         .with_help("put the values in an IN list, or in a table to join")
 }
 
-/// Each of `x + x AS y, y + y AS z, ...` is twice the size of the last.
-pub(super) fn check_expansion(statement: &Statement) -> Result<(), SqlError> {
+pub(super) fn terms(expr: &Expr) -> usize {
     let mut terms = 0;
-    let counted = visit_expressions(statement, |_| {
+    let _ = visit_expressions(expr, |_| {
         terms += 1;
-        if terms > MOST_EXPANDED_TERMS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        ControlFlow::<()>::Continue(())
     });
-    if counted.is_break() {
+    terms
+}
+
+/// Each of `x + x AS y, y + y AS z, ...` is twice the size of the last.
+pub(super) fn check_expansion(terms: usize) -> Result<(), SqlError> {
+    if terms > MOST_EXPANDED_TERMS {
         let error = SqlError::new("the columns that are made of each other grow too large");
         return Err(error.with_help("compute the earlier ones in a subquery"));
     }

@@ -165,12 +165,28 @@ fn classify(statement: Statement) -> Result<Option<Command>> {
             table.temporary = false;
             Command::CreateTable(creation, Box::new(Statement::CreateTable(table)))
         }
+        // DataFusion would leave out the subquery's condition, and change every row.
+        Statement::Update(_) | Statement::Delete(_) if has_subquery(&statement) => {
+            let help = "write CREATE OR REPLACE TABLE t AS SELECT ... FROM t";
+            return Err(SqlError::new("UPDATE and DELETE cannot have a subquery").with_help(help).into());
+        }
         Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_) => Command::Change(Box::new(statement)),
         Statement::Drop { object_type: ObjectType::Table | ObjectType::View, names, if_exists, .. } => {
             Command::Drop { names: names.iter().map(table_name).collect(), if_exists }
         }
         _ => return Ok(None),
     }))
+}
+
+fn has_subquery(statement: &Statement) -> bool {
+    struct Queries;
+    impl Visitor for Queries {
+        type Break = ();
+        fn pre_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
+            ControlFlow::Break(())
+        }
+    }
+    statement.visit(&mut Queries).is_break()
 }
 
 fn parse_query(sql: &str) -> Result<Box<Query>> {

@@ -12,7 +12,7 @@ const TABLES: [&str; 2] = [
 ];
 
 /// The file of the workaround, a query, and its right answer.
-const FAULTS: [(&str, &str, &str); 15] = [
+const FAULTS: [(&str, &str, &str); 16] = [
     ("clashing_names", "SELECT sum(n), sum(n::DOUBLE) FROM b", "4|4.0"),
     ("clashing_names", "SELECT upper(word) AS word FROM b ORDER BY b.word NULLS LAST LIMIT 1", "X"),
     ("intervals", "SELECT count(*) FROM (SELECT INTERVAL '24 hours' UNION SELECT INTERVAL '1 day')", "1"),
@@ -29,6 +29,7 @@ const FAULTS: [(&str, &str, &str); 15] = [
     ("simplifier", "SELECT count(*) FROM a WHERE NOT (n IN (1, 2, 3, 4) AND n IN (5, 6, 7, 8))", "3"),
     ("subqueries", "SELECT count(*) FROM a WHERE n = 0 OR word NOT IN (SELECT word FROM b)", "0"),
     ("subqueries", "SELECT count(*) FROM a WHERE EXISTS (SELECT count(*) FROM b WHERE b.n = a.n AND b.n > 9)", "4"),
+    ("subqueries", "SELECT (SELECT value FROM range(3) WHERE value > 5) IS NULL", "true"),
     ("using", "SELECT count(n) FROM a FULL JOIN b USING (n)", "4"),
     (
         "once",

@@ -88,7 +88,11 @@ impl Subqueries<'_> {
 
     fn is_subquery(&self, expr: &Expr) -> bool {
         match expr {
-            Expr::ScalarSubquery(scalar) => !self.leaves_constants || correlation::has_outer_columns(&scalar.subquery),
+            Expr::ScalarSubquery(scalar) => {
+                !self.leaves_constants
+                    || correlation::has_outer_columns(&scalar.subquery)
+                    || hides_a_null(&scalar.subquery)
+            }
             other => matches!(other, Expr::Exists(_) | Expr::InSubquery(_) | Expr::SetComparison(_)),
         }
     }
@@ -188,6 +192,19 @@ impl Subqueries<'_> {
         let joined = self.rewrite(joined)?.data;
         project(joined, step.schema.columns().into_iter().map(Expr::Column).collect()).map(Some)
     }
+}
+
+/// Whether it may have no row, and so be NULL, while DataFusion takes it to be never NULL because its column is.
+fn hides_a_null(subquery: &LogicalPlan) -> bool {
+    fn has_one_row(plan: &LogicalPlan) -> bool {
+        match plan {
+            LogicalPlan::Projection(step) => has_one_row(&step.input),
+            LogicalPlan::Aggregate(step) => step.group_expr.is_empty(),
+            LogicalPlan::EmptyRelation(step) => step.produce_one_row,
+            _ => false,
+        }
+    }
+    !subquery.schema().field(0).is_nullable() && !has_one_row(subquery)
 }
 
 /// A subquery in `ORDER BY` may use columns that are not selected.

@@ -111,6 +111,8 @@ mod nodes {
             queries.iter().map(|sql| vec!["query", sql]).chain(saved.iter().map(|name| match name.as_str() {
                 "during-test" => vec!["saved", name, "-p", "test=e"],
                 "pod-history" => vec!["saved", name, "-p", "pod=etcd"],
+                "context" => vec!["saved", name, "--run", "103", "-p", "at=build-log.txt:11"],
+                "grep" => vec!["saved", name, "-p", "pattern=slow fdatasync", "-p", "around=1"],
                 "search" => vec!["saved", name, "-p", "text=slow"],
                 _ => vec!["saved", name],
             }));

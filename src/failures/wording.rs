@@ -66,7 +66,7 @@ wording! {
     pub(super) LABELLED = r"
         (^|[\s\[(:*|]) (error|fatal|panic|failure|failed|exception) (_?\[?[a-z]{0,4}\d+\]?|_error)? (:|\]|!|_\[\S+\]:)
         | (?-i: (^|[^\w/.=-]) (ERROR|FATAL|FAIL|FAILED|FAILURE|PANIC|ERR!) ($|[^\w/.=-]) )
-        | (?-i: [a-z](Error|Exception|Expired|Failure)(\)|:|_\[|$) ) | (?-i: ^E_{2,}\S )
+        | (?-i: [a-z](Error|Exception|Expired|Failure)(\)|:|_\[|$) ) | (?-i: ^E_{2,}\S | ^[A-Z]\w+_Error_ )
         | \bpanicked_at\b | segmentation_fault | core_dumped | \d:\d+_+error_ | ^not_ok\b | ^(✗|✘|✖|✕|×|❌|●|⨯)";
 
     /// A label alone, which leaves the error to the next line.
@@ -100,7 +100,7 @@ wording! {
         | npm_(err!|error)(_(code|errno|a_complete|this_is|failed_at|test_failed|command|path|lifecycle|\S+@\S+_)|_*$|_{2,})
         | elifecycle | ^\W*(fail|failed|failures?|errors?|error_summary)\W*$ | (?-i:^FAIL\s+\S+\s+[\d.]+s$)
         | ^\S*_*\[help_\d\] | ^\W*traceback_\(most
-        | \b\d+_(blocking_)?(fail|failed|failing|failures?|errors?|problems?)\b[^:]*$ | \b(failures|failed|errors):_*\d
+        | \b\d+_(blocking_)?(fail|failed|failing|failures?|errors?|problems?|violations?|offenses?)\b[^:]*$ | \b(failures|failed|errors):_*\d
         | \b\d+_(of_\d+_)?(tests?_)?failed | failed_due_to_a_\w+_failure
         | \b(build|tests?|suites?|compilation|job|task|command|run|checks?)_(has_|have_)?failed\W*$";
 
@@ -111,7 +111,7 @@ wording! {
     pub(super) ROUTINE = r"
         ^(✓|✔|√|ok\b|pass(ed)?\b|---_pass|===_|\+{1,4}_|\$_|>_\S+@|\#\#\[(group|warning)\]|\[command\]|skip) | (_\.\.\._?ok|\bpassed(_+\[.*\])?)$
         | (^|[\s\[:]) (warn|warning|deprecat\w+|note|notice|hint) [\]:_]
-        | \b(0|no|without)_(errors?|fail\w*) | \b(ignor(ed|ing)|retrying|will_retry|non-fatal)\b
+        | \b(0|no|without)_(errors?|fail\w*) | \b(ignor(ed|ing)|retrying|will_retry|non-fatal|xfail|expected_fail\w*)\b
         | ^at_\S+(_\S+)?(_?\(.*\)|:\d+) | ^file_.*,_line_\d | ^from_\S+:\d+:in | ^\d+_+\|
         | (failed|unable)_to_(gather|collect|upload|dump|clean)
         | ^(if|raise|throw|try|except|catch|return|def|echo)\b | (?-i:\s-W[a-z]|\s--[a-z-]*(error|fail))";

@@ -170,7 +170,10 @@ impl Finding {
             Some(test) => (test.clone(), step_name),
             None => (step_name.or(failure.source.clone()).unwrap_or("no log of it was found".to_owned()), None),
         };
-        let own = failure.entry(run);
+        let mut own = failure.entry(run);
+        // Of a test that gave no message, the table has the line that names it.
+        let is_mute = test.as_ref().is_some_and(|test| test.quote.is_none());
+        own.quote.take_if(|quote| is_mute && quote.contains(&text));
         let mut entry = test.or(step.map(|step| step.entry(run))).unwrap_or_default();
         entry.remark = remark([
             within,

@@ -1,4 +1,4 @@
--- Containers that restarted: how often, how they last ended, and the last line of their previous log.
+-- Containers that restarted, with their last exit and last words.
 --
 -- source and line are the place of that line. Without a previous log they are the place of the pod,
 -- and the termination message, whose last line is last_message, is all there is.

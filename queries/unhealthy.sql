@@ -1,4 +1,4 @@
--- Operators, nodes, workloads and pods that were not well when they were dumped, and why.
+-- Operators, nodes, pods and workloads that a dump shows as not well, with why.
 --
 -- An object has one row, with its most telling problem. A manifest, which has no status, has none.
 -- Nor has a failed pod of a Job that went on to complete.

@@ -122,7 +122,7 @@ fn an_export_holds_the_rows_of_every_table() {
     let sandbox = Sandbox::new();
     sandbox.ok(&["ingest", &example("jobs")]);
     sandbox.ok(&["export", "out", "--run", "103"]).says("1 runs");
-    assert_eq!(sandbox.list("out").len(), 7);
+    assert_eq!(sandbox.list("out").len(), 10);
     for table in ["events", "intervals", "test_results", "test_suites", "runs", "sources"] {
         let stored = sandbox.json(&["query", &format!("FROM {table}"), "--run", "103"]);
         assert_ne!(stored, json!([]), "{table}");

@@ -11,7 +11,7 @@ use crate::store::{Keep, Layer, Pool, Transaction};
 
 /// The number of parts depends on this and the runs alone, and not on the threads.
 const TASKS_WANTED: usize = 16;
-const MIN_RUNS_PER_TASK: usize = 32;
+const MIN_RUNS_PER_TASK: usize = 4;
 
 #[derive(Debug, Default)]
 pub(crate) struct Committed {

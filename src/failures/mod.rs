@@ -24,7 +24,7 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 
 use crate::model::{JobResult, Micros, Status};
-use evidence::{Evidence, FailedTest, Log};
+use evidence::{Evidence, FailedTest, Line, Log};
 use reason::{Reason, reasons};
 pub(crate) use stage::Stage;
 
@@ -130,11 +130,15 @@ pub(crate) fn explain(evidence: &Evidence<'_>) -> Result<Vec<Failure>> {
     rows::rows(evidence, &steps, &tests)
 }
 
-/// For a log of which nothing says that it failed: what would be the reason, if a line is an error beyond doubt.
+/// For a log of which nothing says that it failed: what would be the reason, if it stands by a clear error.
 pub(crate) fn guess(log: &Log) -> Option<Failure> {
     let lines = log.lines();
     let (name, lines) = consoles::last_step(&lines);
-    let reason = reasons(&log.source, lines).into_iter().next().filter(Reason::is_clear)?;
+    let is_error = |text| rank::severity(&Line { text, ..Line::default() }, false).is_clear;
+    let reason = reasons(&log.source, lines).into_iter().next().filter(Reason::has_cause)?;
+    if !reason.is_clear() && !reason.excerpt.as_deref()?.lines().any(is_error) {
+        return None;
+    }
     Some(rows::row(None, Some(&FailedStep { name, ..FailedStep::default() }), None, reason))
 }
 

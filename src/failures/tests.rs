@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::evidence::{Line, lines_of};
+use super::evidence::{Line, Log, Record, lines_of};
 use super::excerpt::{MAX_LINES, telling_part};
 use super::reason::reasons;
 use super::signature::signature;
@@ -39,6 +39,16 @@ fn of_equal_errors_the_rare_and_the_late_win() {
     assert_eq!(best(&format!("error: early\n{quiet}error: late\n")).unwrap(), "error: late");
     let polls = "error: shelf busy\n".repeat(25);
     assert_eq!(best(&format!("error: door stuck\n{polls}")).unwrap(), "error: door stuck");
+}
+
+#[test]
+fn a_guess_needs_a_clear_error_nearby() {
+    let guess = |message: &str| {
+        let records = vec![Record { line: 1, message: message.to_owned(), ..Record::default() }];
+        super::guess(&Log { source: "a.log".to_owned(), records })?.message
+    };
+    assert_eq!(guess("Oven Error at bake.cfg (step):\nCould not find flour\ndone").unwrap(), "Could not find flour");
+    assert_eq!(guess("Could not find flour\ndone"), None);
 }
 
 #[test]

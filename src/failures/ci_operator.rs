@@ -42,8 +42,8 @@ struct Clause<'a> {
 }
 
 /// What the search has at hand.
-struct Job<'a> {
-    evidence: &'a Evidence<'a>,
+struct Job<'a, 'p> {
+    evidence: &'a Evidence<'a, 'p>,
     console: &'a str,
     lines: &'a [Line<'a>],
     clauses: Vec<Clause<'a>>,
@@ -51,7 +51,7 @@ struct Job<'a> {
     test: &'a str,
 }
 
-pub(super) fn failed_steps(evidence: &Evidence<'_>) -> Result<Vec<FailedStep>> {
+pub(super) fn failed_steps(evidence: &Evidence<'_, '_>) -> Result<Vec<FailedStep>> {
     let steps: Vec<&Step> = evidence.steps.iter().filter(|step| step.system.is_none()).collect();
     let console = console_of(evidence, &steps)?.map(|source| evidence.logs.tail(source, ALL_RECORDS));
     let console = console.transpose()?.unwrap_or_default();
@@ -93,7 +93,7 @@ fn is_description(name: &str) -> bool {
 }
 
 /// The source that holds the job's own output.
-fn console_of<'a>(evidence: &'a Evidence<'_>, steps: &[&'a Step]) -> Result<Option<&'a str>> {
+fn console_of<'a>(evidence: &'a Evidence<'_, '_>, steps: &[&'a Step]) -> Result<Option<&'a str>> {
     let sources = evidence.logs.sources();
     let is_console = |source: &&str| sources.binary_search(source).is_ok() && !source.ends_with("ci-operator.log");
     let found = [CONSOLE].into_iter().chain(steps.iter().map(|step| step.source.as_str())).find(is_console);
@@ -103,10 +103,10 @@ fn console_of<'a>(evidence: &'a Evidence<'_>, steps: &[&'a Step]) -> Result<Opti
     })
 }
 
-impl Job<'_> {
+impl Job<'_, '_> {
     fn explain(&self, name: &str, step: Option<&Step>) -> Result<FailedStep> {
         let clause = self.clauses.iter().find(|clause| clause.name == name);
-        let logs = self.evidence.logs;
+        let logs = &self.evidence.logs;
         let mut accounts = Vec::new();
         if let Some(own_log) = logs.sources().into_iter().find(|source| is_log_of(name, source)) {
             accounts.push(reasons(own_log, &logs.tail(own_log, RANKED_LINES)?.lines()));

@@ -6,12 +6,14 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 
 use super::evidence::{Evidence, FailedTest, Line, between, visible};
+use super::logs::Logs;
 use super::rank::severity;
 use super::reason::{Reason, reasons};
 use super::stage::{self, Stage};
 use super::wording::{PASSES_ON, wording};
 use super::{ALL_RECORDS, FailedStep, MAX_STEPS, Place};
 use crate::model::{JobResult, Level, Position, Status};
+use crate::parallel;
 use crate::parse::{CiConsole, CiStep, CiWatcher};
 
 /// How much of a log's end is looked at to tell whether it needs reading.
@@ -20,6 +22,10 @@ const TAIL_RECORDS: usize = 40;
 const LINES_AFTER_FATAL: usize = 2;
 /// A system gives its own reason in the last lines before its verdict.
 const VERDICT_LINES: u64 = 4;
+/// Neighbouring sources share row groups, so one thread reads them.
+const SOURCES_PER_TASK: usize = 16;
+/// More would push each other's row groups out of the cache.
+const MAX_THREADS: usize = 4;
 
 wording! {
     /// How shells, build tools and runtimes say that they give up.
@@ -44,31 +50,28 @@ pub(super) struct Consoles {
 }
 
 /// The marks are read again from the records, since a store of an earlier release has no steps for them.
-pub(super) fn read(evidence: &Evidence<'_>) -> Result<Consoles> {
-    let mut consoles = Consoles::default();
+pub(super) fn read(evidence: &Evidence<'_, '_>) -> Result<Consoles> {
     let steps = evidence.steps.iter().filter(|step| step.system.is_some());
     let with_steps: HashSet<&str> = steps.map(|step| step.source.as_str()).collect();
-    for source in evidence.logs.sources() {
-        if !with_steps.contains(source) {
-            if !evidence.logs.may_tell_of_failure(source)? {
-                continue;
-            }
-            let tail = evidence.logs.tail(source, TAIL_RECORDS)?;
-            let lines = tail.lines();
-            if !watch(&lines).has_marks() {
-                if ends_fatally(&visible(&lines)) {
-                    consoles.failed_logs.push(source.to_owned());
-                }
-                continue;
-            }
+    let sources = evidence.logs.sources();
+    let tasks = sources.chunks(SOURCES_PER_TASK).collect();
+    let found = parallel::map(evidence.threads.min(MAX_THREADS), tasks, |sources: &[&str]| {
+        let mut consoles = Consoles::default();
+        for source in sources {
+            consoles.read(&evidence.logs, source, with_steps.contains(source))?;
         }
-        let log = evidence.logs.tail(source, ALL_RECORDS)?;
-        let lines = log.lines();
-        if let Some(console) = watch(&lines).finish() {
-            consoles.add(source, &console, &lines);
-        }
+        Ok(consoles)
+    })?;
+    let mut all = Consoles::default();
+    for consoles in found {
+        all.result = all.result.max(consoles.result);
+        all.failed_steps.extend(consoles.failed_steps);
+        all.passed.extend(consoles.passed);
+        all.failed_logs.extend(consoles.failed_logs);
     }
-    Ok(consoles)
+    // Some systems go on after a failed command. One with a clear error explains more than one without.
+    all.failed_steps.sort_by_key(|step| !step.reasons.first().is_some_and(Reason::is_clear));
+    Ok(all)
 }
 
 fn watch(lines: &[Line<'_>]) -> CiWatcher {
@@ -120,6 +123,26 @@ impl Consoles {
             .is_some_and(|lines| lines.contains(&line))
     }
 
+    fn read(&mut self, logs: &Logs<'_, '_>, source: &str, has_steps: bool) -> Result<()> {
+        if !has_steps {
+            if !logs.may_tell_of_failure(source)? {
+                return Ok(());
+            }
+            let tail = logs.tail(source, TAIL_RECORDS)?;
+            let lines = tail.lines();
+            if !watch(&lines).has_marks() {
+                self.failed_logs.extend(ends_fatally(&visible(&lines)).then(|| source.to_owned()));
+                return Ok(());
+            }
+        }
+        let log = logs.tail(source, ALL_RECORDS)?;
+        let lines = log.lines();
+        if let Some(console) = watch(&lines).finish() {
+            self.add(source, &console, &lines);
+        }
+        Ok(())
+    }
+
     fn add(&mut self, source: &str, console: &CiConsole, lines: &[Line<'_>]) {
         self.result = self.result.max(console.result);
         if console.result == Some(JobResult::Success) {
@@ -146,8 +169,6 @@ impl Consoles {
                 reasons,
             });
         }
-        // Some systems go on after a failed command. One with a clear error explains more than one without.
-        self.failed_steps.sort_by_key(|step| !step.reasons.first().is_some_and(Reason::is_clear));
         let has_failed = console.result.map_or_else(|| ends_fatally(&visible(lines)), JobResult::is_failure);
         if has_failed && failed_starts.is_empty() {
             self.failed_logs.push(source.to_owned());

@@ -1,29 +1,19 @@
 //! What is known of one run, as far as it bears on why it failed.
 
-use std::rc::Rc;
-
-use anyhow::Result;
-
+use super::logs::Logs;
 use crate::model::{Level, Micros, Status};
+use crate::text::{split_at_newlines, trim};
 
-pub(crate) struct Evidence<'a> {
+pub(crate) struct Evidence<'a, 'p> {
     /// As in `runs.result`.
     pub(crate) result: Option<String>,
     /// Every step, in the order of `intervals`.
     pub(crate) steps: Vec<Step>,
     /// The tests that failed for good, and the suites that broke.
     pub(crate) tests: Vec<FailedTest>,
-    pub(crate) logs: &'a dyn Logs,
-}
-
-/// Reads the run's logs on demand: most of them have no bearing.
-pub(crate) trait Logs {
-    /// The sources that have records, sorted.
-    fn sources(&self) -> Vec<&str>;
-    /// Whether a source may be the output of a job or a program that died, as far as can be told without its text.
-    fn may_tell_of_failure(&self, source: &str) -> Result<bool>;
-    /// At most so many of its last records.
-    fn tail(&self, source: &str, records: usize) -> Result<Rc<Log>>;
+    pub(super) logs: Logs<'a, 'p>,
+    /// So many may read the logs.
+    pub(super) threads: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -52,21 +42,6 @@ pub(crate) struct FailedTest {
     pub(crate) output: Option<String>,
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Log {
-    pub(crate) source: String,
-    pub(crate) records: Vec<Record>,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Record {
-    pub(crate) line: u64,
-    pub(crate) ts: Option<Micros>,
-    pub(crate) level: Option<Level>,
-    pub(crate) is_ci_operators: bool,
-    pub(crate) message: String,
-}
-
 /// One line of a record, or of a test's or step's message.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Line<'a> {
@@ -79,25 +54,22 @@ pub(crate) struct Line<'a> {
     pub(crate) text: &'a str,
 }
 
-impl Log {
-    pub(crate) fn lines(&self) -> Vec<Line<'_>> {
-        let mut lines = Vec::with_capacity(self.records.len());
-        for (index, record) in self.records.iter().enumerate() {
-            // Where newlines were lost, several records share a line.
-            let last = self.records.get(index + 1).map_or(u64::MAX, |next| next.line.max(record.line));
-            let mut level = record.level;
-            for (number, text) in (record.line..).zip(record.message.split('\n')) {
-                lines.push(Line {
-                    number: number.min(last),
-                    ts: record.ts,
-                    level: level.take(),
-                    is_ci_operators: record.is_ci_operators,
-                    text,
-                });
-            }
+/// Cuts `count` records, each given as one line with all its text, at their newlines.
+pub(super) fn lines_of_records<'a>(count: usize, records: impl Iterator<Item = Line<'a>>) -> Vec<Line<'a>> {
+    let mut lines = Vec::<Line<'a>>::with_capacity(count);
+    let mut start = 0;
+    for record in records {
+        // Where newlines were lost, several records share a line.
+        if let Some((first, further)) = lines[start..].split_first_mut() {
+            further.iter_mut().for_each(|line| line.number = line.number.min(record.number.max(first.number)));
         }
-        lines
+        start = lines.len();
+        let mut level = record.level;
+        for (number, text) in (record.number..).zip(split_at_newlines(record.text)) {
+            lines.push(Line { number, level: level.take(), text, ..record });
+        }
     }
+    lines
 }
 
 /// The lines of a message that a report file holds. They all have the place of the report's entry.
@@ -123,7 +95,11 @@ pub(crate) fn visible<'a>(lines: &[Line<'a>]) -> Vec<Line<'a>> {
         "::endgroup::",
         "[Pipeline] ",
     ];
-    let is_shown = |text: &&str| !text.trim().is_empty() && !MARKERS.iter().any(|marker| text.starts_with(marker));
-    let shown = |line: &Line<'a>| Some(Line { text: line.text.rsplit('\r').find(is_shown)?.trim_end(), ..*line });
+    let is_shown = |text: &&str| !trim(text).is_empty() && !MARKERS.iter().any(|marker| text.starts_with(marker));
+    let last_shown = |text: &'a str| match memchr::memchr(b'\r', text.as_bytes()) {
+        Some(_) => text.rsplit('\r').find(is_shown),
+        None => Some(text).filter(is_shown),
+    };
+    let shown = |line: &Line<'a>| Some(Line { text: last_shown(line.text)?.trim_end(), ..*line });
     lines.iter().filter_map(shown).collect()
 }

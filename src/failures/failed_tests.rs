@@ -62,7 +62,8 @@ fn in_log(reason: &Reason, test: &FailedTest, log: &[Line<'_>]) -> Option<Reason
         Some(line) => between(log, line.saturating_sub(SEARCHED_LINES), line + SEARCHED_LINES),
         None => log,
     };
-    let holders = near.iter().enumerate().filter(|(_, line)| line.text.contains(message));
+    let finder = memchr::memmem::Finder::new(message);
+    let holders = near.iter().enumerate().filter(|(_, line)| finder.find(line.text.as_bytes()).is_some());
     let (index, found) = holders.min_by_key(|(_, line)| line.number.abs_diff(test.line.unwrap_or(0)))?;
     let before = visible(&near[index.saturating_sub(2 * MAX_LINES)..index]);
     let lines = [&before[..], &visible(&near[index..near.len().min(index + 2 * MAX_LINES)])].concat();

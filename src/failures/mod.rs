@@ -8,6 +8,7 @@ mod consoles;
 pub(crate) mod evidence;
 mod excerpt;
 mod failed_tests;
+mod logs;
 mod rank;
 mod reason;
 mod rows;
@@ -24,7 +25,7 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 
 use crate::model::{JobResult, Micros, Status};
-use evidence::{Evidence, FailedTest, Line, Log};
+use evidence::{Evidence, FailedTest, Line};
 use reason::{Reason, reasons};
 pub(crate) use stage::Stage;
 
@@ -98,7 +99,7 @@ pub(crate) fn tells_a_cause(message: &str) -> bool {
 }
 
 /// The failures of a run, the best explanation first.
-pub(crate) fn explain(evidence: &Evidence<'_>) -> Result<Vec<Failure>> {
+pub(crate) fn explain(evidence: &Evidence<'_, '_>) -> Result<Vec<Failure>> {
     let stated = evidence.result.as_deref().and_then(JobResult::from_word);
     if stated == Some(JobResult::Success) {
         return Ok(Vec::new());
@@ -131,11 +132,11 @@ pub(crate) fn explain(evidence: &Evidence<'_>) -> Result<Vec<Failure>> {
 }
 
 /// For a log of which nothing says that it failed: what would be the reason, if it stands by a clear error.
-pub(crate) fn guess(log: &Log) -> Option<Failure> {
-    let lines = log.lines();
+pub(crate) fn guess(source: &str, records: &[Line<'_>]) -> Option<Failure> {
+    let lines = evidence::lines_of_records(records.len(), records.iter().copied());
     let (name, lines) = consoles::last_step(&lines);
     let is_error = |text| rank::severity(&Line { text, ..Line::default() }, false).is_clear;
-    let reason = reasons(&log.source, lines).into_iter().next().filter(Reason::has_cause)?;
+    let reason = reasons(source, lines).into_iter().next().filter(Reason::has_cause)?;
     if !reason.is_clear() && !reason.excerpt.as_deref()?.lines().any(is_error) {
         return None;
     }
@@ -143,7 +144,7 @@ pub(crate) fn guess(log: &Log) -> Option<Failure> {
 }
 
 /// The steps of ci-operator that passed, whatever tests failed among their artifacts.
-fn passed_steps<'a>(evidence: &'a Evidence<'_>, failed: &[FailedStep]) -> HashSet<&'a str> {
+fn passed_steps<'a>(evidence: &'a Evidence<'_, '_>, failed: &[FailedStep]) -> HashSet<&'a str> {
     let passed = evidence.steps.iter().filter(|step| step.status == Status::Passed);
     let mut passed: HashSet<&str> = passed.map(|step| step.name.as_str()).collect();
     for name in failed.iter().filter_map(|step| step.name.as_deref()) {
@@ -159,7 +160,7 @@ fn step_of(source: &str) -> Option<String> {
 }
 
 /// Where only a run's metadata says that it failed: its console, or else the log with the best reason.
-fn best_log(evidence: &Evidence<'_>) -> Result<FailedStep> {
+fn best_log(evidence: &Evidence<'_, '_>) -> Result<FailedStep> {
     let sources = evidence.logs.sources();
     if let Some(console) = sources.iter().find(|&&source| sources.len() == 1 || source == ci_operator::CONSOLE) {
         return whole_log(evidence, console);
@@ -173,7 +174,7 @@ fn best_log(evidence: &Evidence<'_>) -> Result<FailedStep> {
     Ok(logs.into_iter().rev().max_by(|one, other| one.score().total_cmp(&other.score())).unwrap_or_default())
 }
 
-fn whole_log(evidence: &Evidence<'_>, source: &str) -> Result<FailedStep> {
+fn whole_log(evidence: &Evidence<'_, '_>, source: &str) -> Result<FailedStep> {
     let reasons = reasons(source, &evidence.logs.tail(source, reason::RANKED_LINES)?.lines());
     let stage = reasons.first().and_then(|reason| stage::of_message(reason.message.as_deref()?));
     Ok(FailedStep { stage, reasons, ..FailedStep::default() })

@@ -9,7 +9,9 @@
 use std::collections::HashMap;
 
 use super::evidence::Line;
-use super::wording::{ADVICE, BARE_LABEL, CAUSE, LABELLED, MENTION, NEGATIVE, PASSES_ON, PLACE, ROUTINE, STOPPED};
+use super::wording::{
+    ADVICE, ANY_ALARM, BARE_LABEL, CAUSE, LABELLED, MENTION, NEGATIVE, PASSES_ON, PLACE, ROUTINE, STOPPED,
+};
 use crate::model::Level;
 use crate::text::pattern::pattern;
 
@@ -34,7 +36,7 @@ pub(super) fn rank(lines: &[Line<'_>]) -> Vec<Ranked> {
     let end = last_own_line(lines);
     let weigh = |(index, line): (usize, &Line<'_>)| {
         // Under a bare `Error:`, the next line is the error.
-        let is_announced = index > 0 && BARE_LABEL.is_in(lines[index - 1].text);
+        let is_announced = index > 0 && lines[index - 1].text.ends_with(':') && BARE_LABEL.is_in(lines[index - 1].text);
         let line = if is_announced { &Line { level: Some(Level::Error), ..*line } } else { line };
         let severity = severity(line, index + LAST_WORDS > end);
         (severity.points > 0.0).then_some(Ranked { index, story: index, severity, score: severity.points })
@@ -90,6 +92,9 @@ pub(super) struct Severity {
 
 pub(super) fn severity(line: &Line<'_>, is_last_word: bool) -> Severity {
     let text = line.text;
+    if !is_last_word && line.level < Some(Level::Error) && !ANY_ALARM.is_in(text) {
+        return Severity::default();
+    }
     let is_labelled = line.level >= Some(Level::Error) || LABELLED.is_in(text);
     let alarm = match line.level {
         Some(Level::Fatal) => 5.0,

@@ -22,7 +22,7 @@ struct ExplainedTest<'a> {
 }
 
 /// Steps that only clean up come last in `steps`.
-pub(super) fn rows(evidence: &Evidence<'_>, steps: &[FailedStep], tests: &[&FailedTest]) -> Result<Vec<Failure>> {
+pub(super) fn rows(evidence: &Evidence<'_, '_>, steps: &[FailedStep], tests: &[&FailedTest]) -> Result<Vec<Failure>> {
     let mut tests_of: Vec<Vec<ExplainedTest<'_>>> = steps.iter().map(|_| Vec::new()).collect();
     let mut strays = Vec::new();
     for explained in explain_tests(evidence, tests)? {
@@ -72,7 +72,7 @@ fn step_rows(step: &FailedStep, tests: Vec<ExplainedTest<'_>>) -> Vec<Failure> {
 }
 
 /// Tests with a message come first, and among them those whose message most others share.
-fn explain_tests<'a>(evidence: &Evidence<'_>, tests: &[&'a FailedTest]) -> Result<Vec<ExplainedTest<'a>>> {
+fn explain_tests<'a>(evidence: &Evidence<'_, '_>, tests: &[&'a FailedTest]) -> Result<Vec<ExplainedTest<'a>>> {
     let sources = evidence.logs.sources();
     let mut found = Vec::new();
     for same_source in tests.chunk_by(|one, other| one.source == other.source) {

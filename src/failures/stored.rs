@@ -1,33 +1,27 @@
 //! Finds the failures of runs from their stored rows, so that it needs no logs and is the same for any store.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::evidence::{Evidence, FailedTest, Log, Logs, Record, Step};
+use super::evidence::{Evidence, FailedTest, Step};
+use super::logs::Logs;
 use super::{Failure, Stage, explain};
-use crate::model::{Level, Status};
+use crate::model::Status;
 use crate::schema::Table;
 use crate::store::rows::FailuresRow;
 use crate::store::{Location, Parts, RunRows, StoredColumn};
 
-/// Of a log with more text than this, only the end is read.
-const MAX_LOG_BYTES: usize = 64 << 20;
 /// Of further failed tests, only the start of the text is read.
 const TESTS_READ_WHOLE: usize = 50;
 const BRIEF_BYTES: usize = 4 << 10;
-/// So many of a log's last records tell what kind of log it is.
-const TELLING_RECORDS: usize = 5;
-/// Formats that only services and monitors write.
-const SERVICE_FORMATS: [&str; 7] = ["klog", "monitor", "audit", "kube_event", "zap", "capnslog", "journal"];
 
 /// Gives `write` the rows of the table `failures` for these runs, in their order.
 pub(crate) fn each_row(
     parts: &dyn Parts,
     runs: &[&str],
+    threads: usize,
     mut write: impl FnMut(&FailuresRow<'_>) -> Result<()>,
 ) -> Result<()> {
     let results = RunRows::new(parts, runs.iter().copied());
@@ -41,8 +35,8 @@ pub(crate) fn each_row(
     let rows = RunRows::new(parts, suspects.iter().map(|&(run, _)| run));
     for (run, result) in suspects {
         let events = rows.locations(Table::Events, run)?;
-        let logs = StoredLogs::new(&rows, &events);
-        let evidence = Evidence { result, steps: steps(&rows, run)?, tests: failed_tests(&rows, run)?, logs: &logs };
+        let logs = Logs::new(&rows, &events);
+        let evidence = Evidence { result, steps: steps(&rows, run)?, tests: failed_tests(&rows, run)?, logs, threads };
         // A fault in the rules must not keep logs out of the store. The row without a message then tells of it.
         let failures =
             catch_unwind(AssertUnwindSafe(|| explain(&evidence))).unwrap_or_else(|_| Ok(vec![Failure::default()]));
@@ -191,78 +185,4 @@ fn broken_suites(rows: &RunRows<'_>, run: &str) -> Result<Vec<FailedTest>> {
         }
     }
     Ok(suites)
-}
-
-struct StoredLogs<'a, 'p> {
-    rows: &'a RunRows<'p>,
-    by_source: BTreeMap<&'a str, Vec<&'a Location<'p>>>,
-    /// The last long read, with how many records it was for. A console is asked for several times.
-    last_read: RefCell<(usize, Rc<Log>)>,
-}
-
-impl<'a, 'p> StoredLogs<'a, 'p> {
-    fn new(rows: &'a RunRows<'p>, events: &'a [Location<'p>]) -> StoredLogs<'a, 'p> {
-        let mut by_source = BTreeMap::<_, Vec<_>>::new();
-        events.iter().for_each(|location| by_source.entry(location.source.as_str()).or_default().push(location));
-        StoredLogs { rows, by_source, last_read: RefCell::default() }
-    }
-}
-
-impl Logs for StoredLogs<'_, '_> {
-    fn sources(&self) -> Vec<&str> {
-        self.by_source.keys().copied().collect()
-    }
-
-    fn may_tell_of_failure(&self, source: &str) -> Result<bool> {
-        let Some(location) = self.by_source.get(source).and_then(|locations| locations.last()) else {
-            return Ok(false);
-        };
-        let group = self.rows.group(location)?;
-        // Among the logs of a cluster, a container that died says nothing of the run.
-        if self.by_source.len() > 1 && group.column("component")?.text(location.rows.end - 1).is_some() {
-            return Ok(false);
-        }
-        let (levels, formats) = (group.column("level")?, group.column("format")?);
-        let is_routine = |row: usize| {
-            levels.text(row) != Some("fatal")
-                && formats.text(row).is_some_and(|format| SERVICE_FORMATS.contains(&format))
-        };
-        Ok(!location.rows.clone().rev().take(TELLING_RECORDS).all(is_routine))
-    }
-
-    fn tail(&self, source: &str, wanted: usize) -> Result<Rc<Log>> {
-        let mut last_read = self.last_read.borrow_mut();
-        if last_read.0 == wanted && last_read.1.source == source {
-            return Ok(last_read.1.clone());
-        }
-        let mut records = Vec::new();
-        let mut bytes = 0;
-        for location in self.by_source.get(source).into_iter().flatten().rev() {
-            if records.len() == wanted || bytes > MAX_LOG_BYTES {
-                break;
-            }
-            let group = self.rows.group(location)?;
-            let (lines, times) = (group.column("line")?, group.column("ts")?);
-            let formats = group.column("format")?;
-            let (levels, messages) = (group.column("level")?, group.column("message")?);
-            for row in location.rows.clone().rev().take(wanted - records.len()) {
-                let message = messages.string(row).unwrap_or_default();
-                bytes += message.len();
-                let level = levels.text(row).and_then(Level::from_word);
-                records.push(Record {
-                    line: lines.integer(row).unwrap_or(1) as u64,
-                    ts: times.integer(row),
-                    level,
-                    is_ci_operators: formats.text(row) == Some("ci_operator"),
-                    message,
-                });
-            }
-        }
-        records.reverse();
-        let log = Rc::new(Log { source: source.to_owned(), records });
-        if wanted >= last_read.0 {
-            *last_read = (wanted, log.clone());
-        }
-        Ok(log)
-    }
 }

@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::evidence::{Line, Log, Record, lines_of};
+use super::evidence::{Line, lines_of};
 use super::excerpt::{MAX_LINES, telling_part};
 use super::reason::reasons;
 use super::signature::signature;
@@ -43,10 +43,7 @@ fn of_equal_errors_the_rare_and_the_late_win() {
 
 #[test]
 fn a_guess_needs_a_clear_error_nearby() {
-    let guess = |message: &str| {
-        let records = vec![Record { line: 1, message: message.to_owned(), ..Record::default() }];
-        super::guess(&Log { source: "a.log".to_owned(), records })?.message
-    };
+    let guess = |message: &str| super::guess("a.log", &[Line { number: 1, text: message, ..Line::default() }])?.message;
     assert_eq!(guess("Oven Error at bake.cfg (step):\nCould not find flour\ndone").unwrap(), "Could not find flour");
     assert_eq!(guess("Could not find flour\ndone"), None);
 }

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use crate::text::skip_blanks;
+
 /// Of a very long line, so much of each end is read.
 const END_BYTES: usize = 600;
 
@@ -17,7 +19,7 @@ impl Wording {
     }
 
     pub(super) fn is_in(&self, text: &str) -> bool {
-        let text = text.trim_start().as_bytes();
+        let text = skip_blanks(text).trim_start().as_bytes();
         if text.len() <= 2 * END_BYTES {
             return self.0.is_match(text);
         }
@@ -53,6 +55,11 @@ macro_rules! wording {
     };
 }
 pub(super) use wording;
+
+/// Any of those that earn a line points. Most lines have none, and so are read once and not four times.
+pub(super) static ANY_ALARM: Wording = Wording::new(|| {
+    compile(&[&LABELLED, &MENTION, &CAUSE, &PLACE].map(|wording| format!("(?:{})", wording.regex().as_str())).join("|"))
+});
 
 wording! {
     /// The CI system ended the step: whatever it printed, this is why it failed.

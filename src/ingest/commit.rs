@@ -38,7 +38,7 @@ pub(super) fn commit(mut transaction: Transaction, changed: &[&str], pool: Pool<
     let tasks: Vec<&[&str]> = runs.chunks(runs.len().div_ceil(TASKS_WANTED).max(MIN_RUNS_PER_TASK)).collect();
     let parts = pool.run(&tasks, |slot, runs, worker| {
         let mut writer = transaction.writer(Table::Failures, Layer::Run, slot, worker);
-        failures::stored::each_row(&transaction, runs, |row| {
+        failures::stored::each_row(&transaction, runs, pool.threads.div_ceil(tasks.len()), |row| {
             writer.write(row);
             worker.check_stop()
         })?;

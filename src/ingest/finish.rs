@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::batches::batches;
+use super::fresh::FreshReports;
 use super::ledger::Ledger;
 use super::reports::{Index, ReportReader};
 use super::sink::MergedSink;
@@ -29,6 +30,7 @@ pub(super) struct Revision {
 pub(super) fn finish(
     runs: &[Revision],
     first_slot: usize,
+    fresh: &FreshReports,
     transaction: &mut Transaction,
     pool: Pool<'_>,
 ) -> Result<Vec<StagedPart>> {
@@ -43,10 +45,10 @@ pub(super) fn finish(
     let tasks = batches(runs, |run| index.weight(&run.name) + run.ledger.sources.len() as u64 * SOURCE_WEIGHT);
     let parts = pool.run(&tasks, |slot, task, worker| {
         let mut writers = Writers::new(transaction, Layer::Run, first_slot + slot, worker);
-        let mut reports = index.reader();
+        let mut reports = index.reader(fresh);
         for run in *task {
             if run.needs_merging {
-                merge(run, &mut reports, &mut writers, worker)?;
+                merge(run, index.weight(&run.name), &mut reports, &mut writers, worker)?;
             }
             writers.run(&run.name, &run.ledger.run_facts());
             for (source, record) in &run.ledger.sources {
@@ -59,27 +61,44 @@ pub(super) fn finish(
     Ok(parts.into_iter().flatten().collect())
 }
 
-fn merge(run: &Revision, reports: &mut ReportReader<'_>, writers: &mut Writers<'_>, worker: &Worker<'_>) -> Result<()> {
+fn merge(
+    run: &Revision,
+    weight: u64,
+    reports: &mut ReportReader<'_>,
+    writers: &mut Writers<'_>,
+    worker: &Worker<'_>,
+) -> Result<()> {
     let sources = || (0..).zip(run.ledger.sources.keys().map(|source| Owner { run: &run.name, source }));
     let mut merger = RunMerger::default();
+    let mut held = Vec::new();
     for (number, owner) in sources() {
-        reports.each(owner, false, |report| match report {
+        let mut observe = |report: &Report| match report {
             Report::Interval(interval) if IntervalKind::SINGLE_SOURCE.contains(&interval.kind) => {}
-            report => merger.observe(number, &report),
-        })?;
+            report => merger.observe(number, report),
+        };
+        let whole = reports.whole(owner, weight)?;
+        match &whole {
+            Some(whole) => whole.iter().for_each(observe),
+            None => reports.each(owner, false, |report| observe(&report))?,
+        }
+        held.push(whole);
         worker.check_stop()?;
     }
     merger.decide();
-    for (number, owner) in sources() {
+    for ((number, owner), whole) in sources().zip(held) {
         let mut rows = MergedSink::new(owner, writers);
-        reports.each(owner, true, |report| match report {
+        let resolve = |report| match report {
             // These waited only to keep their place.
             Report::Event(event, attrs) => rows.event(&event, &attrs),
             Report::Interval(interval) if IntervalKind::SINGLE_SOURCE.contains(&interval.kind) => {
                 rows.interval(interval)
             }
             report => merger.resolve(number, report, &mut rows),
-        })?;
+        };
+        match whole {
+            Some(whole) => whole.into_iter().for_each(resolve),
+            None => reports.each(owner, true, resolve)?,
+        }
         rows.flush();
         worker.check_stop()?;
     }

@@ -12,6 +12,7 @@ mod change;
 mod commit;
 mod copies;
 mod finish;
+mod fresh;
 mod ledger;
 mod plan;
 mod read;
@@ -97,7 +98,7 @@ fn try_ingest(paths: &[PathBuf], store: &Path, options: &Options, progress: &Pro
     transaction.add(parts);
     let mut changed: Vec<_> = changed.into_iter().map(RunPlan::into_revision).collect();
     copies::drop_copies(&mut changed, &mut transaction, job.pool)?.subtract_from(&mut summary);
-    let parts = finish::finish(&changed, slots, &mut transaction, job.pool)?;
+    let parts = finish::finish(&changed, slots, &job.fresh_reports, &mut transaction, job.pool)?;
     count_rows(&parts, &mut summary);
     transaction.add(parts);
     transaction.compact(job.pool)?;

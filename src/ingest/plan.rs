@@ -7,6 +7,7 @@ use twox_hash::XxHash3_64;
 
 use super::api::{Options, Progress, Summary};
 use super::finish::Revision;
+use super::fresh::FreshReports;
 use super::ledger::{Ledger, Reading, SourceRecord};
 use crate::error::ErrorKind;
 use crate::model::{SourceStatus, YearSource};
@@ -24,6 +25,7 @@ pub(super) struct Job<'a> {
     pub(super) pool: Pool<'a>,
     pub(super) user_formats: UserFormats,
     pub(super) reading: Reading,
+    pub(super) fresh_reports: FreshReports,
 }
 
 impl<'a> Job<'a> {
@@ -38,7 +40,14 @@ impl<'a> Job<'a> {
             zone: options.zone.map(|zone| zone.name().to_owned()),
             parsers: (!options.parsers.is_empty()).then(|| format!("{:016x}", XxHash3_64::oneshot(&definitions))),
         };
-        Ok(Job { options, progress, pool: progress.pool(options.threads), user_formats, reading })
+        Ok(Job {
+            options,
+            progress,
+            pool: progress.pool(options.threads),
+            user_formats,
+            reading,
+            fresh_reports: FreshReports::default(),
+        })
     }
 
     pub(super) fn watch(&self) -> Watch<'a> {

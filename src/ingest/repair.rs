@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::api::{Progress, Verdict};
 use super::commit::commit;
 use super::finish::{Revision, finish};
+use super::fresh::FreshReports;
 use super::ledger::{Ledger, RowCounts, RunRecord, SourceRecord};
 use crate::model::SourceStatus;
 use crate::schema::Table;
@@ -40,7 +41,7 @@ pub(crate) fn verify(store: &Path, repair: bool, progress: &Progress) -> Result<
         let origin = |run: &Revision| origins[&run.name].origin.clone().or(run.ledger.run.origin.clone());
         let origins: Vec<_> = runs.iter().map(|run| (run.name.as_str(), origin(run))).collect();
         transaction.set_runs(origins);
-        let parts = finish(&runs, 0, &mut transaction, pool)?;
+        let parts = finish(&runs, 0, &FreshReports::default(), &mut transaction, pool)?;
         transaction.add(parts);
         let changed: Vec<&str> = runs.iter().map(|run| run.name.as_str()).collect();
         raised_from = commit(transaction, &changed, pool)?.raised_from;

@@ -8,53 +8,88 @@ use anyhow::Result;
 use arrow::array::{AsArray, StringArray};
 use serde::Serialize;
 
+use super::fresh::{FreshReports, SourceReports};
 use super::tables::Owner;
 use crate::merge::Report;
-use crate::model::{Attrs, Event, Interval, MonitorHints, Object, TestResult, TestSuite};
+use crate::model::{Attrs, Event, MonitorHints};
 use crate::schema::Table;
 use crate::store::manifest::Part;
 use crate::store::rows::ReportsRow;
 use crate::store::{PartWriter, Pool, Transaction};
+use crate::text::split_lines;
 
 const BLOCK_BYTES: usize = 64 << 10;
-/// Both passes over a small run find its row groups still decoded.
+/// Runs that were ingested together share row groups.
 const CACHED_GROUPS: usize = 4;
+/// The reports of such a run are read once, and held for both passes of its merging.
+const SMALL_RUN_BYTES: u64 = 8 << 20;
 
-/// Gives the JSON of a [`Report`] without owning its text.
+/// Gives the JSON of a [`Report`] about an event without owning its text.
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum ReportRef<'a> {
+pub(super) enum EventReport<'a> {
     Event(&'a Event<'a>, &'a Attrs),
     Monitor { event: &'a Event<'a>, attrs: &'a Attrs, hints: MonitorHints },
-    Interval(&'a Interval),
-    Test(&'a TestResult),
-    Suite(&'a TestSuite),
-    Object(&'a Object),
     KubeEvent(&'a Event<'a>, &'a Attrs),
 }
 
-/// Writes the reports of one source.
-#[derive(Default)]
-pub(super) struct Spool {
-    block: Vec<u8>,
-    pub(super) rows: u64,
+impl From<EventReport<'_>> for Report {
+    fn from(report: EventReport<'_>) -> Report {
+        match report {
+            EventReport::Event(event, attrs) => Report::Event(event.owned(), attrs.clone()),
+            EventReport::Monitor { event, attrs, hints } => {
+                Report::Monitor { event: event.owned(), attrs: attrs.clone(), hints }
+            }
+            EventReport::KubeEvent(event, attrs) => Report::KubeEvent(event.owned(), attrs.clone()),
+        }
+    }
 }
 
-impl Spool {
-    pub(super) fn push(&mut self, report: &ReportRef<'_>, owner: Owner<'_>, writer: &mut PartWriter<'_>) {
-        serde_json::to_writer(&mut self.block, report).expect("reports have no map with keys other than text");
+/// Writes the reports of one source.
+pub(super) struct Spool<'a> {
+    owner: Owner<'a>,
+    block: Vec<u8>,
+    blocks: u64,
+    fresh: &'a FreshReports,
+    /// All its reports so far, while there is room for them.
+    kept: Option<Vec<Report>>,
+}
+
+impl<'a> Spool<'a> {
+    pub(super) fn new(owner: Owner<'a>, fresh: &'a FreshReports) -> Spool<'a> {
+        Spool { owner, block: Vec::new(), blocks: 0, fresh, kept: Some(Vec::new()) }
+    }
+
+    pub(super) fn push(&mut self, report: impl Serialize + Into<Report>, writer: &mut PartWriter<'_>) {
+        let start = self.block.len();
+        serde_json::to_writer(&mut self.block, &report).expect("reports have no map with keys other than text");
         self.block.push(b'\n');
+        match &mut self.kept {
+            Some(kept) if self.fresh.reserve(size_of::<Report>() + self.block.len() - start) => {
+                kept.push(report.into())
+            }
+            _ => self.kept = None,
+        }
         if self.block.len() >= BLOCK_BYTES {
-            self.flush(owner, writer);
+            self.flush(writer);
         }
     }
 
-    pub(super) fn flush(&mut self, owner: Owner<'_>, writer: &mut PartWriter<'_>) {
+    /// Returns how many rows it wrote.
+    pub(super) fn finish(mut self, writer: &mut PartWriter<'_>) -> u64 {
+        self.flush(writer);
+        if let Some(reports) = self.kept.filter(|reports| !reports.is_empty()) {
+            self.fresh.put(self.owner, SourceReports { reports, blocks: self.blocks });
+        }
+        self.blocks
+    }
+
+    fn flush(&mut self, writer: &mut PartWriter<'_>) {
         if !self.block.is_empty() {
             let block = simdutf8::basic::from_utf8(&self.block).expect("JSON is UTF-8");
-            writer.write(&ReportsRow { run: owner.run, source: Some(owner.source), payload: block });
+            writer.write(&ReportsRow { run: self.owner.run, source: Some(self.owner.source), payload: block });
             self.block.clear();
-            self.rows += 1;
+            self.blocks += 1;
         }
     }
 }
@@ -101,24 +136,43 @@ impl<'a> Index<'a> {
         locations.map(|location| location.rows.len() * BLOCK_BYTES - BLOCK_BYTES * 7 / 8).sum::<usize>() as u64
     }
 
-    pub(super) fn reader(&self) -> ReportReader<'_> {
-        ReportReader { index: self, cache: Vec::new() }
+    fn locations(&self, owner: Owner<'_>) -> &[Location] {
+        self.runs.get(owner.run).and_then(|sources| sources.get(owner.source)).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn reader<'r>(&'r self, fresh: &'r FreshReports) -> ReportReader<'r> {
+        ReportReader { index: self, fresh, cache: Vec::new() }
     }
 }
 
 pub(super) struct ReportReader<'a> {
     index: &'a Index<'a>,
+    fresh: &'a FreshReports,
     /// The payloads of row groups, the latest last.
     cache: Vec<(RowGroup, StringArray)>,
 }
 
 impl ReportReader<'_> {
+    /// All the reports of a source, if they are still in memory or its run has few.
+    pub(super) fn whole(&mut self, owner: Owner<'_>, run_weight: u64) -> Result<Option<Vec<Report>>> {
+        let blocks: u64 = self.index.locations(owner).iter().map(|location| location.rows.len() as u64).sum();
+        // An archive may hold one name twice.
+        if let Some(fresh) = self.fresh.take(owner).filter(|fresh| fresh.blocks == blocks) {
+            return Ok(Some(fresh.reports));
+        }
+        if run_weight > SMALL_RUN_BYTES {
+            return Ok(None);
+        }
+        let mut reports = Vec::new();
+        self.each(owner, true, |report| reports.push(report))?;
+        Ok(Some(reports))
+    }
+
     /// Gives `each` a source's reports in order; those of [`Report::Event`] only if `with_events`.
     pub(super) fn each(&mut self, owner: Owner<'_>, with_events: bool, mut each: impl FnMut(Report)) -> Result<()> {
-        let locations = self.index.runs.get(owner.run).and_then(|sources| sources.get(owner.source));
-        for location in locations.into_iter().flatten() {
+        for location in self.index.locations(owner) {
             let blocks = self.blocks(location.group)?;
-            let lines = location.rows.clone().flat_map(|row| blocks.value(row).lines());
+            let lines = location.rows.clone().flat_map(|row| split_lines(blocks.value(row)));
             for line in lines.filter(|line| with_events || !Report::is_event_json(line)) {
                 each(Report::from_json(line)?);
             }

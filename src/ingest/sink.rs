@@ -2,9 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+
+use super::fresh::FreshReports;
 use super::ledger::RowCounts;
-use super::reports::{ReportRef, Spool};
+use super::reports::{EventReport, Spool};
 use super::tables::{Owner, Writers};
+use crate::merge::Report;
 use crate::model::{
     Attrs, Event, Interval, IntervalKind, Limit, MonitorHints, Object, Resource, Sink, TestResult, TestSuite,
 };
@@ -31,12 +35,11 @@ impl Sorter {
         self.bytes >= MAX_SORTED_BYTES
     }
 
-    fn drain(&mut self, take: impl FnMut(&Interval)) {
+    fn drain(&mut self, take: impl FnMut(Interval)) {
         if !self.intervals.is_sorted_by_key(|interval| interval.position) {
             self.intervals.sort_by_cached_key(|interval| interval.position);
         }
-        self.intervals.iter().for_each(take);
-        self.intervals.clear();
+        self.intervals.drain(..).for_each(take);
         self.bytes = 0;
     }
 }
@@ -55,7 +58,7 @@ pub(super) struct Parsed {
 pub(super) struct SourceSink<'a, 'w> {
     owner: Owner<'a>,
     writers: &'a mut Writers<'w>,
-    spool: Spool,
+    spool: Spool<'a>,
     sorter: Sorter,
     events_wait: bool,
     intervals_wait: bool,
@@ -63,11 +66,17 @@ pub(super) struct SourceSink<'a, 'w> {
 }
 
 impl<'a, 'w> SourceSink<'a, 'w> {
-    pub(super) fn new(run: &'a str, source: &'a str, writers: &'a mut Writers<'w>) -> SourceSink<'a, 'w> {
+    pub(super) fn new(
+        run: &'a str,
+        source: &'a str,
+        writers: &'a mut Writers<'w>,
+        fresh: &'a FreshReports,
+    ) -> SourceSink<'a, 'w> {
+        let owner = Owner { run, source };
         SourceSink {
-            owner: Owner { run, source },
+            owner,
             writers,
-            spool: Spool::default(),
+            spool: Spool::new(owner, fresh),
             sorter: Sorter::default(),
             events_wait: false,
             intervals_wait: false,
@@ -77,13 +86,12 @@ impl<'a, 'w> SourceSink<'a, 'w> {
 
     pub(super) fn finish(mut self) -> Parsed {
         self.flush_intervals();
-        self.spool.flush(self.owner, self.writers.of(Table::Reports));
-        self.parsed.rows.reports = self.spool.rows;
+        self.parsed.rows.reports = self.spool.finish(self.writers.of(Table::Reports));
         self.parsed
     }
 
-    fn report(&mut self, report: ReportRef<'_>) {
-        self.spool.push(&report, self.owner, self.writers.of(Table::Reports));
+    fn report(&mut self, report: impl Serialize + Into<Report>) {
+        self.spool.push(report, self.writers.of(Table::Reports));
     }
 
     fn count(&mut self, event: &Event<'_>) {
@@ -94,10 +102,10 @@ impl<'a, 'w> SourceSink<'a, 'w> {
     fn flush_intervals(&mut self) {
         self.sorter.drain(|interval| {
             if self.intervals_wait {
-                self.spool.push(&ReportRef::Interval(interval), self.owner, self.writers.of(Table::Reports));
+                self.spool.push(Report::Interval(interval), self.writers.of(Table::Reports));
             } else {
                 self.parsed.rows.intervals += 1;
-                self.writers.interval(self.owner, interval);
+                self.writers.interval(self.owner, &interval);
             }
         });
     }
@@ -107,7 +115,7 @@ impl Sink for SourceSink<'_, '_> {
     fn event(&mut self, event: &Event<'_>, attrs: &Attrs) {
         self.count(event);
         if self.events_wait {
-            self.report(ReportRef::Event(event, attrs));
+            self.report(EventReport::Event(event, attrs));
         } else {
             self.parsed.rows.events += 1;
             self.writers.event(self.owner, event, attrs);
@@ -118,26 +126,26 @@ impl Sink for SourceSink<'_, '_> {
         self.count(event);
         // Merging makes intervals of the spans among them.
         (self.events_wait, self.intervals_wait) = (true, true);
-        self.report(ReportRef::Monitor { event, attrs, hints });
+        self.report(EventReport::Monitor { event, attrs, hints });
     }
 
     fn kube_event(&mut self, event: &Event<'_>, attrs: &Attrs) {
         self.count(event);
         // Merging makes intervals of those that tell of operators.
         (self.events_wait, self.intervals_wait) = (true, true);
-        self.report(ReportRef::KubeEvent(event, attrs));
+        self.report(EventReport::KubeEvent(event, attrs));
     }
 
     fn object(&mut self, object: Object) {
         self.parsed.records += 1;
         self.intervals_wait = true;
-        self.report(ReportRef::Object(&object));
+        self.report(Report::Object(object));
     }
 
     fn interval(&mut self, interval: Interval) {
         if !IntervalKind::SINGLE_SOURCE.contains(&interval.kind) {
             self.intervals_wait = true;
-            self.report(ReportRef::Interval(&interval));
+            self.report(Report::Interval(interval));
         } else if self.sorter.push(interval) {
             self.flush_intervals();
         }
@@ -150,11 +158,11 @@ impl Sink for SourceSink<'_, '_> {
     }
 
     fn test(&mut self, test: TestResult) {
-        self.report(ReportRef::Test(&test));
+        self.report(Report::Test(test));
     }
 
     fn suite(&mut self, suite: TestSuite) {
-        self.report(ReportRef::Suite(&suite));
+        self.report(Report::Suite(suite));
     }
 
     fn limit(&mut self, limit: Limit) {
@@ -182,7 +190,7 @@ impl<'a, 'w> MergedSink<'a, 'w> {
     }
 
     pub(super) fn flush(&mut self) {
-        self.sorter.drain(|interval| self.writers.interval(self.owner, interval));
+        self.sorter.drain(|interval| self.writers.interval(self.owner, &interval));
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::hints::{StepHints, SuiteHints, TestHints};
+use super::stored::{exact_seconds, is_default};
 use super::{Attrs, Level, Micros, Position, Subject};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -55,6 +56,7 @@ pub(crate) struct Interval {
     pub(crate) start_ts: Option<Micros>,
     pub(crate) end_ts: Option<Micros>,
     pub(crate) ts_inferred: bool,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "exact_seconds")]
     pub(crate) duration_s: Option<f64>,
     pub(crate) level: Option<Level>,
     pub(crate) subject: Subject<'static>,
@@ -125,18 +127,28 @@ pub(crate) struct TestResult {
     pub(crate) position: Position,
     pub(crate) framework: Framework,
     pub(crate) suite: String,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) classname: String,
     pub(crate) name: String,
     pub(crate) status: Status,
     /// Numbered when the run's reports are merged.
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) attempt: u32,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) start_ts: Option<Micros>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) end_ts: Option<Micros>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) ts_inferred: bool,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "exact_seconds")]
     pub(crate) duration_s: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) failure_message: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) failure_location: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) output: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) attrs: Attrs,
     pub(crate) hints: TestHints,
 }
@@ -148,6 +160,7 @@ pub(crate) struct TestSuite {
     pub(crate) framework: Framework,
     pub(crate) name: String,
     pub(crate) status: Status,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "exact_seconds")]
     pub(crate) duration_s: Option<f64>,
     pub(crate) failure_message: Option<String>,
     pub(crate) attrs: Attrs,

@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Status;
+use super::stored::is_default;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -118,8 +119,4 @@ pub(crate) enum LateSuite {
     Awaits,
     /// This is no test: it only carries the suite of those that await one.
     Names,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -6,11 +6,13 @@ pub(crate) mod hints;
 pub(crate) mod limits;
 mod object;
 mod run;
+mod stored;
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use self::stored::{exact_seconds, is_default};
 pub(crate) use attrs::Attrs;
 pub(crate) use facts::{Framework, Interval, IntervalKind, Status, TestResult, TestSuite};
 pub(crate) use hints::MonitorHints;
@@ -65,7 +67,12 @@ impl Level {
         let lower = lower.get_mut(..word.len())?;
         lower.copy_from_slice(word.as_bytes());
         lower.make_ascii_lowercase();
-        match &*lower {
+        Level::from_lowercase(lower)
+    }
+
+    #[inline]
+    pub(crate) fn from_lowercase(word: &[u8]) -> Option<Level> {
+        match word {
             b"trace" | b"trac" | b"debug" | b"debu" | b"dbg" => Some(Level::Debug),
             b"info" | b"notice" => Some(Level::Info),
             b"warn" | b"warning" => Some(Level::Warning),
@@ -130,22 +137,31 @@ impl Subject<'_> {
 pub(crate) struct Event<'a> {
     pub(crate) position: Position,
     pub(crate) ts: Option<Micros>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) ts_inferred: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) level: Option<Level>,
     pub(crate) format: Cow<'a, str>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) writer: Subject<'a>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) caller: Text<'a>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) pid: Option<i64>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) subject: Subject<'a>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) node: Text<'a>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) locator: Text<'a>,
+    #[serde(skip_serializing_if = "is_default")]
     pub(crate) reason: Text<'a>,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "exact_seconds")]
     pub(crate) duration_s: Option<f64>,
     pub(crate) message: Text<'a>,
 }
 
 impl Event<'_> {
-    #[allow(dead_code, reason = "for the tests and the fuzz targets")]
     pub(crate) fn owned(&self) -> Event<'static> {
         Event {
             format: Cow::Owned(self.format.to_string()),

@@ -2,36 +2,30 @@
 
 use crate::model::Level;
 
+/// The longest word, with a number behind it.
+const MAX_WORD_BYTES: usize = 20;
+
 /// The level that a logger means by this word, in any case.
 pub(super) fn named(word: &str) -> Option<Level> {
-    const MORE_WORDS: [(&str, Level); 18] = [
-        ("verbose", Level::Debug),
-        ("vrb", Level::Debug),
-        ("trc", Level::Debug),
-        ("trce", Level::Debug),
-        ("dbug", Level::Debug),
-        ("silly", Level::Debug),
-        ("finer", Level::Debug),
-        ("finest", Level::Debug),
-        ("inf", Level::Info),
-        ("information", Level::Info),
-        ("informational", Level::Info),
-        ("wrn", Level::Warning),
-        ("eror", Level::Error),
-        ("severe", Level::Error),
-        ("ftl", Level::Fatal),
-        ("crt", Level::Fatal),
-        ("pnc", Level::Fatal),
-        ("emergency", Level::Fatal),
-    ];
+    if !(3..=MAX_WORD_BYTES).contains(&word.len()) {
+        return None;
+    }
     // slog counts from the level below, as in `ERROR+2`, and PostgreSQL has `DEBUG1` to `DEBUG5`.
     let word = match word.trim_end_matches(|last: char| last.is_ascii_digit()) {
         "DEBUG" => "DEBUG",
         stem if stem.len() < word.len() => stem.strip_suffix(['+', '-'])?,
         stem => stem,
     };
-    let more = || MORE_WORDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, level)| *level);
-    Level::from_word(word).or_else(more)
+    let mut lower = [0; MAX_WORD_BYTES];
+    lower.iter_mut().zip(word.bytes()).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
+    match &lower[..word.len()] {
+        b"verbose" | b"vrb" | b"trc" | b"trce" | b"dbug" | b"silly" | b"finer" | b"finest" => Some(Level::Debug),
+        b"inf" | b"information" | b"informational" => Some(Level::Info),
+        b"wrn" => Some(Level::Warning),
+        b"eror" | b"severe" => Some(Level::Error),
+        b"ftl" | b"crt" | b"pnc" | b"emergency" => Some(Level::Fatal),
+        lower => Level::from_lowercase(lower),
+    }
 }
 
 /// The same where nothing but a level can stand, so that everyday words count too.

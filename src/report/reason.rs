@@ -12,7 +12,7 @@ use super::run::Run;
 use super::secrets;
 use super::text::{Time, safe};
 use crate::display::counted;
-use crate::failures::evidence::{Log, Record};
+use crate::failures::evidence::Line;
 use crate::failures::{self, tells_a_cause};
 use crate::model::Level;
 use crate::text::pattern::pattern;
@@ -259,13 +259,13 @@ pub(super) async fn guess(querier: &Querier<'_>, run: &Run) -> Result<Section> {
     }
     let rows: Vec<Row> = if run.may_have_failed() { querier.sql(CONSOLE, &[]).await? } else { Vec::new() };
     let source = rows.first().map(|row| row.source.clone()).unwrap_or_default();
-    let record = |row: Row| Record {
-        line: row.line,
+    let records = rows.iter().rev().map(|row| Line {
+        number: row.line,
         level: row.level,
-        message: row.message.unwrap_or_default(),
-        ..Record::default()
-    };
-    let guess = failures::guess(&Log { source, records: rows.into_iter().rev().map(record).collect() });
+        text: row.message.as_deref().unwrap_or_default(),
+        ..Line::default()
+    });
+    let guess = failures::guess(&source, &records.collect::<Vec<_>>());
     let entry = |guess: &failures::Failure| {
         let failures::Failure { source, line, message, excerpt, step, .. } = guess.clone();
         let mut failure = Failure { source: source.clone(), line, message, excerpt, ..Failure::default() };

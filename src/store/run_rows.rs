@@ -2,24 +2,23 @@
 //!
 //! Runs that were ingested together share row groups, so the last few groups stay decoded.
 
-use std::cell::RefCell;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::{DataType, Int32Type, Int64Type, TimestampMicrosecondType};
+use arrow::datatypes::{Int32Type, Int64Type, TimestampMicrosecondType};
 
 use super::manifest::{Manifest, Part, RowRange};
 use super::parquet::PartReader;
 use crate::schema::Table;
 
-const CACHED_GROUPS: usize = 6;
+const CACHED_GROUPS: usize = 8;
 
 /// A store as a reader or a writer has it.
-pub(crate) trait Parts {
+pub(crate) trait Parts: Sync {
     fn manifest(&self) -> &Manifest;
     fn open(&self, part: &Part) -> Result<PartReader>;
     /// What to tell the user about a part that cannot be read.
@@ -46,25 +45,25 @@ impl Location<'_> {
     }
 }
 
-type ByRun<'a> = HashMap<String, Rc<[Location<'a>]>>;
+type ByRun<'a> = HashMap<String, Arc<[Location<'a>]>>;
 
 pub(crate) struct RunRows<'a> {
     parts: &'a dyn Parts,
     runs: BTreeSet<&'a str>,
     /// Made for a table when it is first asked for.
-    locations: RefCell<HashMap<Table, ByRun<'a>>>,
+    locations: Mutex<HashMap<Table, ByRun<'a>>>,
     /// The latest last.
-    groups: RefCell<VecDeque<Rc<RowGroup<'a>>>>,
+    groups: Mutex<VecDeque<Arc<RowGroup<'a>>>>,
 }
 
 impl<'a> RunRows<'a> {
     pub(crate) fn new(parts: &'a dyn Parts, runs: impl IntoIterator<Item = &'a str>) -> RunRows<'a> {
-        RunRows { parts, runs: runs.into_iter().collect(), locations: RefCell::default(), groups: RefCell::default() }
+        RunRows { parts, runs: runs.into_iter().collect(), locations: Mutex::default(), groups: Mutex::default() }
     }
 
     /// Where a run's rows lie, each source's in file order.
-    pub(crate) fn locations(&self, table: Table, run: &str) -> Result<Rc<[Location<'a>]>> {
-        let mut tables = self.locations.borrow_mut();
+    pub(crate) fn locations(&self, table: Table, run: &str) -> Result<Arc<[Location<'a>]>> {
+        let mut tables = locked(&self.locations);
         let by_run = match tables.entry(table) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => unknown.insert(self.locate(table)?),
@@ -87,17 +86,17 @@ impl<'a> RunRows<'a> {
         Ok(found.into_iter().map(|(run, locations)| (run, locations.into())).collect())
     }
 
-    pub(crate) fn group(&self, location: &Location<'a>) -> Result<Rc<RowGroup<'a>>> {
-        let mut groups = self.groups.borrow_mut();
-        let is_it = |group: &Rc<RowGroup<'_>>| group.part.file == location.part.file && group.number == location.group;
+    pub(crate) fn group(&self, location: &Location<'a>) -> Result<Arc<RowGroup<'a>>> {
+        let mut groups = locked(&self.groups);
+        let is_it = |group: &Arc<RowGroup<'_>>| group.part.file == location.part.file && group.number == location.group;
         let group = match groups.iter().position(is_it).and_then(|at| groups.remove(at)) {
             Some(cached) => cached,
-            None => Rc::new(RowGroup {
+            None => Arc::new(RowGroup {
                 parts: self.parts,
                 part: location.part,
                 number: location.group,
                 reader: self.parts.open(location.part)?,
-                columns: RefCell::default(),
+                columns: Mutex::default(),
             }),
         };
         if groups.len() == CACHED_GROUPS {
@@ -113,18 +112,23 @@ pub(crate) struct RowGroup<'a> {
     part: &'a Part,
     number: usize,
     reader: PartReader,
-    columns: RefCell<HashMap<&'static str, ArrayRef>>,
+    columns: Mutex<HashMap<&'static str, ArrayRef>>,
 }
 
 impl RowGroup<'_> {
     pub(crate) fn column(&self, name: &'static str) -> Result<StoredColumn> {
-        let mut columns = self.columns.borrow_mut();
+        let mut columns = locked(&self.columns);
         if !columns.contains_key(name) {
             let column = self.reader.column(self.number, name).with_context(|| self.parts.damaged(self.part))?;
             columns.insert(name, column);
         }
         Ok(StoredColumn(columns[name].clone()))
     }
+}
+
+/// These are caches, which a panic leaves whole.
+fn locked<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+    cache.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A column of one row group. Asking for a value of another type gives `None`.
@@ -136,17 +140,26 @@ impl StoredColumn {
         Some(texts.values().as_string::<i32>().value(texts.key(row)?))
     }
 
+    /// The texts of these rows, empty for NULL.
+    pub(crate) fn texts_of(&self, rows: Range<usize>) -> impl Iterator<Item = &str> {
+        let column = self.0.as_dictionary_opt::<Int32Type>().map(|keys| (keys, keys.values().as_string::<i32>()));
+        rows.map(move |row| column.and_then(|(keys, texts)| Some(texts.value(keys.key(row)?))).unwrap_or_default())
+    }
+
     pub(crate) fn string(&self, row: usize) -> Option<String> {
         self.text(row).map(str::to_owned)
     }
 
     /// For timestamps too.
     pub(crate) fn integer(&self, row: usize) -> Option<i64> {
-        match self.0.data_type() {
-            _ if self.0.is_null(row) => None,
-            DataType::Int64 => Some(self.0.as_primitive::<Int64Type>().value(row)),
-            _ => Some(self.0.as_primitive_opt::<TimestampMicrosecondType>()?.value(row)),
-        }
+        self.integers_of(row..row + 1).next()?
+    }
+
+    pub(crate) fn integers_of(&self, rows: Range<usize>) -> impl Iterator<Item = Option<i64>> {
+        let times = || Some(self.0.as_primitive_opt::<TimestampMicrosecondType>()?.values());
+        let values = self.0.as_primitive_opt::<Int64Type>().map(|column| column.values()).or_else(times);
+        let nulls = self.0.nulls();
+        rows.map(move |row| Some(values?[row]).filter(|_| nulls.is_none_or(|nulls| nulls.is_valid(row))))
     }
 
     pub(crate) fn is_true(&self, row: usize) -> bool {

@@ -72,6 +72,9 @@ fn without_mark(head: &[u8]) -> &'static encoding_rs::Encoding {
 
 /// Reads stray bytes as Latin-1.
 fn with_latin1(bytes: &[u8]) -> String {
+    if let Ok(text) = simdutf8::basic::from_utf8(bytes) {
+        return text.to_owned();
+    }
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());
@@ -123,7 +126,8 @@ impl<R: Read> Read for ValidUtf8<R> {
             let length = self.input.by_ref().take(Self::BLOCK_BYTES as u64).read_to_end(&mut self.waiting)?;
             let is_last = length < Self::BLOCK_BYTES;
             let whole = if is_last { self.waiting.len() } else { whole_characters(&self.waiting) };
-            self.block = Cursor::new(with_latin1(&self.waiting[..whole]).replace('\u{a0}', " "));
+            let text = with_latin1(&self.waiting[..whole]);
+            self.block = Cursor::new(if text.contains("\u{a0}") { text.replace('\u{a0}', " ") } else { text });
             self.waiting.drain(..whole);
         }
         self.block.read(out)

@@ -153,7 +153,8 @@ impl LineReader {
     }
 
     fn deliver(&mut self, block: &[u8], sink: &mut impl LineSink) -> usize {
-        let clean_block = self.as_clean(block);
+        let valid_block = simdutf8::basic::from_utf8(block).ok();
+        let mut dirt = self.next_dirt(block, 0);
         let mut start = 0;
         while start < block.len() {
             let rest = &block[start..];
@@ -164,9 +165,13 @@ impl LineReader {
                 length -= 1;
             }
             let line_start = self.position;
-            let clean_line = match clean_block {
+            let clean_line = match valid_block {
+                _ if dirt < start + whole => {
+                    dirt = self.next_dirt(block, start + whole);
+                    None
+                }
                 Some(text) => Some(&text[start..start + length]),
-                None => self.as_clean(&rest[..length]),
+                None => simdutf8::basic::from_utf8(&rest[..length]).ok(),
             };
             match clean_line {
                 Some(text) => sink.line(&Line::plain(text, line_start)),
@@ -181,12 +186,14 @@ impl LineReader {
         block.len()
     }
 
-    /// The text, if it needs no cleaning.
+    /// Where the next byte is, from `start` on, that must be cleaned away.
     #[inline]
-    fn as_clean<'a>(&self, bytes: &'a [u8]) -> Option<&'a str> {
-        let is_dirt = |at: usize| bytes[at] != 0xC2 || bytes.get(at + 1) == Some(&0xA0);
-        let dirty = self.encoding != Encoding::Utf8 || memchr::memchr3_iter(0, 0x1B, 0xC2, bytes).any(is_dirt);
-        if dirty { None } else { simdutf8::basic::from_utf8(bytes).ok() }
+    fn next_dirt(&self, block: &[u8], start: usize) -> usize {
+        if self.encoding != Encoding::Utf8 {
+            return start;
+        }
+        let is_dirt = |&at: &usize| block[at] != 0xC2 || block.get(at + 1) == Some(&0xA0);
+        memchr::memchr3_iter(0, 0x1B, 0xC2, &block[start..]).map(|at| start + at).find(is_dirt).unwrap_or(block.len())
     }
 
     fn deliver_dirty(&mut self, raw: &[u8], goes_on: bool, sink: &mut impl LineSink) -> usize {
@@ -219,8 +226,10 @@ impl Cleaned {
         self.text.clear();
         self.anchors.clear();
         let mut at = 0;
-        for chunk in raw.utf8_chunks() {
-            let mut rest = chunk.valid();
+        let whole = simdutf8::basic::from_utf8(raw).ok();
+        let chunks = if whole.is_some() { &[] } else { raw }.utf8_chunks();
+        let chunks = chunks.map(|chunk| (chunk.valid(), chunk.invalid())).chain(whole.map(|text| (text, &[][..])));
+        for (mut rest, invalid) in chunks {
             while let Some(found) = memchr3(0, 0x1B, 0xC2, rest.as_bytes()) {
                 let (length, instead) = match &rest.as_bytes()[found..] {
                     hole @ [0, ..] => (leading(hole, |byte| byte == 0), if at + found == 0 { "" } else { " " }),
@@ -235,8 +244,8 @@ impl Cleaned {
                 self.anchors.push(Anchor { clean: self.text.len(), raw: at });
             }
             self.text.push_str(rest);
-            self.text.extend(latin1(chunk.invalid()));
-            at += rest.len() + chunk.invalid().len();
+            self.text.extend(latin1(invalid));
+            at += rest.len() + invalid.len();
             self.anchors.push(Anchor { clean: self.text.len(), raw: at });
         }
     }

@@ -57,3 +57,28 @@ pub(crate) fn split_last<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a 
         memchr::memrchr_iter(*mark.as_bytes().first()?, text.as_bytes()).find(|at| text[*at..].starts_with(mark))?;
     Some((&text[..at], &text[at + mark.len()..]))
 }
+
+/// `str::trim`, at once where both ends are ASCII.
+#[inline]
+pub(crate) fn trim(text: &str) -> &str {
+    let text = skip_blanks(text);
+    match (text.as_bytes().first(), text.as_bytes().last()) {
+        (Some(first), Some(last)) if first.is_ascii_graphic() && last.is_ascii_graphic() => text,
+        _ => text.trim(),
+    }
+}
+
+/// `str::split('\n')`, with vector instructions.
+#[inline]
+pub(crate) fn split_at_newlines(text: &str) -> impl Iterator<Item = &str> + Clone {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
+}
+
+/// The same for `str::lines`, which also takes off a carriage return at the very end.
+#[inline]
+pub(crate) fn split_lines(text: &str) -> impl Iterator<Item = &str> + Clone {
+    let lines = split_at_newlines(text.strip_suffix('\n').unwrap_or(text)).skip(usize::from(text.is_empty()));
+    lines.map(|line| line.strip_suffix('\r').unwrap_or(line))
+}

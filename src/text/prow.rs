@@ -1,5 +1,7 @@
 //! The addresses under which Prow shows a job and its files.
 
+use super::split_first;
+
 /// A place in the bucket of a Prow instance.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct JobUrl<'a> {
@@ -33,7 +35,7 @@ const LINKS: &str = "/pr-logs/directory/";
 
 /// The scheme and the `bucket/path` that an address without query and fragment stands for.
 pub(crate) fn bucket_path(url: &str) -> Option<(&'static str, &str)> {
-    let (host, path) = match url.split_once("://")? {
+    let (host, path) = match split_first(url, "://")? {
         ("gs", place) => return Some(("gs", place)),
         ("s3", place) => return Some(("s3", place)),
         ("https" | "http", rest) => rest.split_once('/')?,
@@ -108,7 +110,7 @@ pub(crate) fn is_index_file(place: &str) -> bool {
 
 impl<'a> JobUrl<'a> {
     pub(crate) fn parse(url: &'a str) -> Option<JobUrl<'a>> {
-        let url = url.split(['#', '?']).next()?;
+        let url = &url[..memchr::memchr2(b'#', b'?', url.as_bytes()).unwrap_or(url.len())];
         let (scheme, place) = bucket_path(url)?;
         let (bucket, path) = place.split_once('/')?;
         let names: Vec<&str> = path.split('/').collect();
@@ -137,9 +139,10 @@ impl<'a> JobUrl<'a> {
     /// The jobs whose addresses stand anywhere in `text`.
     pub(crate) fn find_all(text: &'a str) -> impl Iterator<Item = JobUrl<'a>> {
         let ends_address = |character: char| character.is_whitespace() || "\"'`<>()[],".contains(character);
-        let searched = if text.contains("logs/") { text } else { "" };
-        let words = searched.split(ends_address);
-        words.filter_map(|word| JobUrl::parse(word.trim_end_matches(['.', ':', ';'])))
+        let has_address = split_first(text, "://").is_some_and(|(_, rest)| rest.contains("logs/"));
+        let words = has_address.then(|| text.split(ends_address)).into_iter().flatten();
+        let addresses = words.filter(|word| split_first(word, "://").is_some());
+        addresses.filter_map(|word| JobUrl::parse(word.trim_end_matches(['.', ':', ';'])))
     }
 }
 

@@ -45,7 +45,7 @@ impl TableProvider for OutdatedFailures {
         let find = move || {
             let runs = run.as_deref().map_or_else(|| store.manifest().runs_in_stored_order(), |run| vec![run]);
             let mut writer = BatchWriter::new(Table::Failures);
-            failures::stored::each_row(&*store, &runs, |row| writer.write(row))?;
+            failures::stored::each_row(&*store, &runs, crate::parallel::cores(), |row| writer.write(row))?;
             writer.finish(schema)
         };
         let batches =

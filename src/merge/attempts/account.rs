@@ -7,6 +7,7 @@ use twox_hash::XxHash3_64;
 use crate::model::hints::{LateSuite, Origin, Window};
 use crate::model::{Micros, Status, TestResult, to_micros};
 use crate::text::labels::without_labels;
+use crate::text::{split_first, trim};
 
 /// How many lists of labels are taken off the end of a name.
 const LABEL_LISTS: usize = 7;
@@ -150,9 +151,10 @@ pub(super) struct Test {
 impl Account {
     pub(super) fn new(test: &TestResult, index: u32, report: u32) -> Account {
         let bare_name = without_repeated_labels(&test.name);
+        let mut buffer = String::with_capacity(2 * bare_name.len());
         Account {
-            key: key(bare_name),
-            words: hash_words(0, bare_name) as u32,
+            words: hash_words(bare_name, &mut buffer) as u32,
+            key: key(bare_name, &mut buffer),
             class_end: test.classname.rsplit('.').next().and_then(text_hash),
             name: text_hash(&test.name),
             suite: text_hash(&test.suite),
@@ -200,23 +202,39 @@ fn without_repeated_labels(name: &str) -> &str {
     bare
 }
 
-fn hash_words(seed: u64, text: &str) -> u64 {
-    text.split_whitespace().fold(seed, |hash, word| XxHash3_64::oneshot_with_seed(hash, word.as_bytes()))
+/// Appends the words of `text`, with a space after each.
+fn push_words(text: &str, words: &mut String) {
+    let text = trim(text);
+    // Without an early exit, these become vector instructions.
+    let has_odd_byte = text.bytes().fold(false, |found, byte| found | !(b' '..=b'~').contains(&byte));
+    if has_odd_byte || text.is_empty() || text.contains("  ") {
+        words.extend(text.split_whitespace().flat_map(|word| [word, " "]));
+    } else {
+        words.extend([text, " "]);
+    }
+}
+
+fn hash_words(text: &str, buffer: &mut String) -> u64 {
+    let start = buffer.len();
+    push_words(text, buffer);
+    let hash = XxHash3_64::oneshot(&buffer.as_bytes()[start..]);
+    buffer.truncate(start);
+    hash
 }
 
 /// The same for `Pot [hot] pours [slow]` and `Pot pours [hot, slow]`, as Ginkgo writes one name in both ways.
-fn key(name: &str) -> u64 {
-    let mut words = 0;
+fn key(name: &str, words: &mut String) -> u64 {
     let mut labels = Vec::new();
     let mut rest = name;
-    while let Some((before, after)) = rest.split_once('[')
-        && let Some((list, after)) = after.split_once(']')
+    while let Some((before, after)) = split_first(rest, "[")
+        && let Some((list, after)) = split_first(after, "]")
     {
-        words = hash_words(words, before);
-        labels.extend(list.split(',').map(|label| hash_words(0, label)));
+        push_words(before, words);
+        labels.extend(list.split(',').map(|label| hash_words(label, words)));
         rest = after;
     }
+    push_words(rest, words);
     labels.sort_unstable();
     labels.dedup();
-    labels.into_iter().fold(hash_words(words, rest), u64::wrapping_add)
+    labels.into_iter().fold(XxHash3_64::oneshot_with_seed(1, words.as_bytes()), u64::wrapping_add)
 }

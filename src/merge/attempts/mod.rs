@@ -6,8 +6,10 @@ mod cases;
 mod matching;
 mod rulings;
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
+
+use foldhash::HashMap;
 
 use self::account::{Account, TextHash, text_hash};
 use crate::model::hints::{LateSuite, Origin};

@@ -5,6 +5,7 @@ use crate::model::{JobResult, Status};
 
 pub(super) static SYSTEM: CiSystem = CiSystem {
     name: "jenkins",
+    first_bytes: b"[FSB",
     read,
     is_cleanup: |step| step == "Declarative: Post Actions",
     #[cfg(test)]

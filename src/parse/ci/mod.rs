@@ -15,6 +15,8 @@ mod prow;
 mod tracker;
 mod travis;
 
+use std::sync::LazyLock;
+
 pub(crate) use tracker::{CiConsole, CiStep};
 
 use crate::model::{JobResult, Micros, Position, Status};
@@ -22,9 +24,20 @@ use tracker::Tracker;
 
 static SYSTEMS: [&CiSystem; 5] = [&actions::SYSTEM, &gitlab::SYSTEM, &jenkins::SYSTEM, &prow::SYSTEM, &travis::SYSTEM];
 
+/// For each byte, a bit for each system that has a mark which begins with it.
+static READERS: LazyLock<[u8; 256]> = LazyLock::new(|| {
+    let mut readers = [0; 256];
+    for (index, system) in SYSTEMS.iter().enumerate() {
+        system.first_bytes.iter().for_each(|&byte| readers[usize::from(byte)] |= 1 << index);
+    }
+    readers
+});
+
 struct CiSystem {
     /// As in `attrs['system']` of its steps.
     name: &'static str,
+    /// The bytes with which its marks begin. Most lines are so passed over at once.
+    first_bytes: &'static [u8],
     /// Reads a line, or a stretch of one between carriage returns.
     read: fn(&str) -> Option<Mark<'_>>,
     /// Whether a step of this name only tidies up after the others.
@@ -74,9 +87,10 @@ impl CiWatcher {
         let mut start = 0;
         for end in memchr::memchr2_iter(b'\r', b'\n', line.as_bytes()).chain([line.len()]) {
             let stretch = &line[start..end];
-            for (system, tracker) in SYSTEMS.iter().zip(&mut self.trackers) {
-                if let Some(mark) = (system.read)(stretch) {
-                    tracker.take(mark, stretch, position, ts);
+            let readers = stretch.bytes().next().map_or(0, |byte| READERS[usize::from(byte)]);
+            for index in (0..SYSTEMS.len()).filter(|index| readers & 1 << index != 0) {
+                if let Some(mark) = (SYSTEMS[index].read)(stretch) {
+                    self.trackers[index].take(mark, stretch, position, ts);
                 }
             }
             if line[end..].starts_with('\n') {

@@ -25,8 +25,15 @@ fn stamped(line: &str) -> Option<(Stamp, &str)> {
     Some((stamp, if rest.is_empty() { rest } else { rest.strip_prefix(' ')? }))
 }
 
+/// The first slash of the date is among so many bytes.
+const HEAD_BYTES: usize = 48;
+
 fn start(line: &str, record: &mut Record) -> bool {
     // gRPC and raft put their level or their name first.
+    let head = &line.as_bytes()[..line.len().min(HEAD_BYTES)];
+    if memchr::memchr(b'/', head).is_none() {
+        return false;
+    }
     let (level, line) = plain::leading_level(line).map_or((None, line), |(level, rest)| (Some(level), rest));
     let Some((stamp, mut message)) = stamped(line.strip_prefix("raft").unwrap_or(line)) else { return false };
     let (word, rest) = split_word(message);

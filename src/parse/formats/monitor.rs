@@ -36,20 +36,28 @@ pub(in crate::parse) static FORMAT: Format = Format {
 pub(in crate::parse) const HEADER_PATTERN: &str = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ 0-3]?[0-9] [0-9:]{8}\.[0-9]{3} +(?:[-–—] -?[0-9]+m?s +)?[IWE] ";
 
 /// Keys that start the message. `node` and `container` can too, but mean the same on either side.
-const ANNOTATIONS: &str = "alertstate cause code condition config constructed count duration finishedStatus firstTimestamp \
-    from image interesting lastTimestamp leader local-member-id mirrored pathological percentage phase prev-leader \
-    prev-priority previousPhase priority reason request-audit-id role roles severity state status term to vip";
+#[rustfmt::skip]
+const ANNOTATIONS: &[&str] = &[
+    "alertstate", "cause", "code", "condition", "config", "constructed", "count", "duration", "finishedStatus",
+    "firstTimestamp", "from", "image", "interesting", "lastTimestamp", "leader", "local-member-id", "mirrored",
+    "pathological", "percentage", "phase", "prev-leader", "prev-priority", "previousPhase", "priority", "reason",
+    "request-audit-id", "role", "roles", "severity", "state", "status", "term", "to", "vip",
+];
 
-const LOCATOR_KEYS: &str = "alert backend-disruption-name clusteroperator clusterversion component connection container \
-    daemonset deployment disruption e2e-test etcd-member hmsg host instance load-balancer machine metric metrics-path \
-    mirror-uid name namespace node node-role ns onprem-haproxy onprem-keepalived plegType pod podType probe protocol route \
-    row server service shutdown statefulset target test uid";
+#[rustfmt::skip]
+const LOCATOR_KEYS: &[&str] = &[
+    "alert", "backend-disruption-name", "clusteroperator", "clusterversion", "component", "connection", "container",
+    "daemonset", "deployment", "disruption", "e2e-test", "etcd-member", "hmsg", "host", "instance", "load-balancer",
+    "machine", "metric", "metrics-path", "mirror-uid", "name", "namespace", "node", "node-role", "ns",
+    "onprem-haproxy", "onprem-keepalived", "plegType", "pod", "podType", "probe", "protocol", "route", "row",
+    "server", "service", "shutdown", "statefulset", "target", "test", "uid",
+];
 
 /// The order in which the monitor prints these keys; others follow by the alphabet.
 const FIRST_KEYS: [&str; 8] = ["namespace", "node", "pod", "uid", "server", "container", "shutdown", "row"];
 
-fn is_among(keys: &str, key: &str) -> bool {
-    keys.split_ascii_whitespace().any(|known| known == key)
+fn is_among(keys: &[&str], key: &str) -> bool {
+    keys.iter().any(|known| known.bytes().next() == key.bytes().next() && *known == key)
 }
 
 pub(in crate::parse) struct Header<'a> {
@@ -82,7 +90,7 @@ pub(in crate::parse) fn records_in(text: &str) -> impl Iterator<Item = &str> {
     let mut starts = starts.filter(|at| text[..*at].chars().next_back().is_none_or(char::is_whitespace)).peekable();
     std::iter::from_fn(move || {
         let stretch = &text[starts.next()?..starts.peek().copied().unwrap_or(text.len())];
-        stretch.split(['\n', '\r']).next().map(str::trim_end)
+        Some(stretch[..memchr::memchr2(b'\n', b'\r', stretch.as_bytes()).unwrap_or(stretch.len())].trim_end())
     })
 }
 
@@ -124,7 +132,11 @@ fn read_locator<'a>(text: &'a str, attrs: &mut Attrs) -> &'a str {
             return rest;
         }
         has_object |= !matches!(key, "ns" | "namespace" | "hmsg");
-        attrs.insert(key, &if key.ends_with("test") { unescape(value) } else { value.to_owned() });
+        if key.ends_with("test") {
+            attrs.insert(key, &unescape(value));
+        } else {
+            attrs.insert(key, value);
+        }
         rest = after;
     }
     // The oldest locators can be one bare word.

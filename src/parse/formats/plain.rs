@@ -155,7 +155,7 @@ impl Header {
             return Some(rest.strip_prefix(" AM").or_else(|| rest.strip_prefix(" PM")).unwrap_or(rest));
         }
         let window = &cell.as_bytes()[..cell.len().min(MAX_CELL_BYTES)];
-        let mut length = leading(window, |byte| byte.is_ascii_graphic() && !b"[|\"'".contains(&byte));
+        let mut length = leading(window, |byte| byte.is_ascii_graphic() && !matches!(byte, b'[' | b'|' | b'"' | b'\''));
         // `%(asctime)s:%(name)s:%(levelname)s`
         if self.is_timed {
             length = leading(&window[..length], |byte| byte != b':');
@@ -168,8 +168,8 @@ impl Header {
             return None;
         }
         let has_hump =
-            name.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-        if name.bytes().all(|byte| byte.is_ascii_alphabetic()) && !(has_hump && self.is_timed) {
+            || name.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        if name.bytes().all(|byte| byte.is_ascii_alphabetic()) && !(self.is_timed && has_hump()) {
             let is_marked = skip_blanks(rest).starts_with(['-', '—', '–', '|']) || rest.starts_with('[');
             self.everyday_words += usize::from(!is_marked);
             let may_be_name = is_marked || self.is_timed && self.everyday_words == 1 && !starts_a_sentence(name);

@@ -1,7 +1,10 @@
 //! A test's text, within the size limit.
 
+use std::ops::Range;
+
 use crate::model::limits::MAX_RECORD_BYTES;
 use crate::model::{Limit, Sink};
+use crate::text::{is_blank, leading, split_lines, trim};
 
 const CUT_MARK: &str = "\n[...]\n";
 
@@ -57,19 +60,36 @@ impl Captured {
         if self.is_cut {
             sink.limit(Limit::TestOutput);
         }
-        tidy(&self.text)
+        let mut text = self.text;
+        let Some(kept) = tidy_as_it_stands(&text) else { return tidy(&text) };
+        text.truncate(kept.end);
+        text.drain(..kept.start);
+        Some(text)
     }
 }
 
 /// The text without the indentation that all its lines share and the blank lines around it, unless nothing is left.
 pub(super) fn tidy(text: &str) -> Option<String> {
-    let lines = text.trim_end().lines().skip_while(|line| line.trim().is_empty());
-    let blanks = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let shared = lines.clone().filter(|line| !line.trim().is_empty()).map(blanks).min()?;
+    if let Some(kept) = tidy_as_it_stands(text) {
+        return Some(text[kept].to_owned());
+    }
+    let lines = split_lines(text.trim_end()).skip_while(|line| trim(line).is_empty());
+    let shared = lines.clone().filter(|line| !trim(line).is_empty()).map(indentation).min()?;
     let mut tidied = String::with_capacity(text.len());
-    tidied.extend(lines.flat_map(|line| [&line[shared.min(blanks(line))..], "\n"]));
+    lines.for_each(|line| tidied.extend([&line[shared.min(indentation(line))..], "\n"]));
     tidied.pop();
     Some(tidied)
+}
+
+/// The place of the tidy text, where its lines need no change.
+fn tidy_as_it_stands(text: &str) -> Option<Range<usize>> {
+    let start = text.len() - text.trim_start().len();
+    let is_flush = start < text.len() && (start == 0 || text[..start].ends_with('\n'));
+    (is_flush && memchr::memchr(b'\r', text.as_bytes()).is_none()).then(|| start..text.trim_end().len())
+}
+
+fn indentation(line: &str) -> usize {
+    leading(line.as_bytes(), is_blank)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use super::{Claim, ConsoleLine, LineStarts, Out, Outer, RUNNERS, Runner};
 use crate::model::Sink;
+use crate::text::skip_blanks;
 
 /// How the lines around a log that ci-operator quotes begin.
 const PART_STARTS: LineStarts = LineStarts { strong: &[], weak: &["Container [a-z-]+ exited with code "] };
@@ -39,7 +40,7 @@ impl Consoles {
     }
 
     pub(crate) fn observe(&mut self, line: &ConsoleLine<'_>, sink: &mut dyn Sink) -> Option<Claim> {
-        if separates_parts(line.text.trim_start()) {
+        if separates_parts(skip_blanks(line.text).trim_start()) {
             self.gap(sink);
             self.part = self.part.saturating_add(1);
             return None;

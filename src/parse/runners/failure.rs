@@ -7,6 +7,7 @@ use regex::Regex;
 use super::captured::tidy;
 use super::indent_of;
 use crate::model::TestResult;
+use crate::text::{skip_blanks, split_first};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Failure {
@@ -50,13 +51,13 @@ pub(super) fn lines_at(text: &str) -> impl DoubleEndedIterator<Item = (usize, &s
 
 /// The place and the text of a line that `t.Log` or `t.Error` printed.
 pub(super) fn go_entry(line: &str) -> Option<(&str, &str)> {
-    let text = line.trim_start();
-    let (word, rest) = text.split_once(' ').unwrap_or((text, ""));
+    let text = skip_blanks(line).trim_start();
+    let (word, rest) = split_first(text, " ").unwrap_or((text, ""));
     let word = word.strip_suffix(':')?;
     // Go 1.14 put the test's name first.
-    let (word, rest) = match rest.split_once(": ") {
-        Some(after_name) if word.starts_with("Test") && !is_location(word) => after_name,
-        _ => (word, rest),
+    let (word, rest) = match word.starts_with("Test") && !is_location(word) {
+        true => split_first(rest, ": ").unwrap_or((word, rest)),
+        false => (word, rest),
     };
     is_location(word).then_some((word, rest))
 }
@@ -139,6 +140,9 @@ pub(super) fn openshift_reason<'a>(word: &str, text: &'a str) -> Option<(&'a str
 }
 
 pub(super) fn in_openshift_output(output: &str) -> Option<Failure> {
+    if !output.contains("fail [") {
+        return None;
+    }
     let (at, _) = lines_at(output).find(|(_, line)| openshift_reason("fail", line.trim_start()).is_some())?;
     let text = tidy(&output[at..])?;
     let (location, message) = openshift_reason("fail", text.trim_start())?;

@@ -31,6 +31,7 @@ pub(crate) use go::json::{GoJson, GoJsonLine};
 pub(crate) use junit::{is_junit, read_junit};
 
 use crate::model::{Framework, Level, Micros, Position, Sink, Status, TestResult, TestSuite, to_micros};
+use crate::text::{skip_blanks, trim};
 
 /// Lines are shown to them in this order, so a runner stands before those whose output it may wrap.
 const RUNNERS: &[fn() -> Box<dyn Runner>] = &[
@@ -112,7 +113,12 @@ pub(crate) struct ConsoleLine<'a> {
     pub(crate) zone: Tz,
 }
 
-impl ConsoleLine<'_> {
+impl<'a> ConsoleLine<'a> {
+    #[inline]
+    fn trimmed(&self) -> &'a str {
+        trim(self.text)
+    }
+
     fn indent(&self) -> usize {
         indent_of(self.text)
     }
@@ -124,7 +130,7 @@ impl ConsoleLine<'_> {
 }
 
 fn indent_of(text: &str) -> usize {
-    text.len() - text.trim_start().len()
+    text.len() - skip_blanks(text).trim_start().len()
 }
 
 /// A line is a test runner's.

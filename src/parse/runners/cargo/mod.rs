@@ -28,7 +28,7 @@ impl Runner for Cargo {
     }
 
     fn observe(&mut self, line: &ConsoleLine<'_>, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
-        let text = line.text.trim();
+        let text = line.trimmed();
         if self.binary.as_mut().is_some_and(|binary| binary.is_nested(line, text)) {
             return None;
         }

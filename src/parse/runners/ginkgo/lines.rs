@@ -9,6 +9,7 @@ use super::timeline::MAX_ATTEMPTS;
 use crate::model::Status;
 use crate::parse::runners::{LineStarts, seconds};
 use crate::text::quote::{split_quoted, unescape};
+use crate::text::split_first;
 
 pub(super) const DELIMITER: &str = "------------------------------";
 
@@ -31,6 +32,9 @@ pub(super) struct Verdict {
 }
 
 pub(super) fn verdict(text: &str) -> Option<Verdict> {
+    if !text.ends_with(']') && !text.starts_with(['S', 'P', '!', '.']) {
+        return None;
+    }
     let timed = text.strip_suffix(" seconds]").and_then(|rest| rest.rsplit_once(['[', ':']));
     let duration_s = timed.and_then(|(_, amount)| seconds(amount));
     let after_sign = ["•", "↺", "+", "R "].iter().find_map(|sign| text.strip_prefix(sign)).or_else(|| after_hook(text));
@@ -90,6 +94,9 @@ pub(super) fn recapped(text: &str) -> Option<&str> {
         "[INTERRUPTED] ",
         "[ABORTED] ",
     ];
+    if !text.starts_with('[') {
+        return None;
+    }
     MARKS.iter().find_map(|mark| text.strip_prefix(mark)).filter(|name| !name.starts_with("in ["))
 }
 
@@ -103,7 +110,7 @@ pub(super) fn suite_start(text: &str) -> Option<(&str, Option<&str>)> {
             None,
         ));
     }
-    let (seed, rest) = text.strip_prefix('[')?.split_once("] ").filter(|(seed, _)| seed.parse::<u64>().is_ok())?;
+    let (seed, rest) = split_first(text.strip_prefix('[')?, "] ").filter(|(seed, _)| seed.parse::<u64>().is_ok())?;
     let (name, counts) = rest.split_once(" specs")?.0.rsplit_once(" - ")?;
     counts.contains('/').then_some((name, Some(seed)))
 }

@@ -174,7 +174,7 @@ impl Runner for Ginkgo {
 impl Ginkgo {
     /// `stamped` is the claim on a line of a timeline.
     fn line(&mut self, line: &ConsoleLine<'_>, stamped: Option<Claim>, out: &mut Out<'_>) -> Option<Claim> {
-        let text = line.text.trim();
+        let text = line.trimmed();
         if !line.is_log_record
             && !text.is_empty()
             && let Some(claim) = self.own_line(line, text, out)

@@ -12,7 +12,7 @@ const FAILURES: [&str; 4] = ["[FAILED] in [", "[PANICKED] in [", "[TIMEDOUT] in 
 const EVENTS: [&str; 6] = ["STEP: ", "END STEP: ", "> Enter [", "< Exit [", "In [", "[SKIPPED] in ["];
 
 pub(super) fn claim(line: &ConsoleLine<'_>) -> Option<Claim> {
-    let text = line.text.trim();
+    let text = line.trimmed();
     if line.is_log_record || !text.starts_with(['S', 'E', '>', '<', 'I', '[']) {
         return None;
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::parse::runners::captured::tidy;
-use crate::text::split_word;
+use crate::text::{split_word, trim};
 
 const KEPT_PACKAGES: usize = 1_000;
 /// The compiler itself stops after ten errors.
@@ -19,7 +19,7 @@ pub(super) struct BuildErrors {
 impl BuildErrors {
     /// Takes a line of the console, and says whether it is surely the compiler's.
     pub(super) fn observe(&mut self, line: &str) -> bool {
-        let text = line.trim();
+        let text = trim(line);
         if let Some((package, rest)) = heading(text) {
             self.open(package);
             self.add(rest);

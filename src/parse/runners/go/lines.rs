@@ -165,6 +165,6 @@ pub(super) fn with_newlines<'a>(line: &ConsoleLine<'a>) -> Cow<'a, str> {
         return line.text.into();
     }
     let starts_entry = |word: &str| word.strip_suffix(':').is_some_and(is_location) && !word.contains('/');
-    let words = line.text.trim().split(' ').flat_map(|word| [if starts_entry(word) { "\n" } else { " " }, word]);
+    let words = line.trimmed().split(' ').flat_map(|word| [if starts_entry(word) { "\n" } else { " " }, word]);
     words.skip(1).collect()
 }

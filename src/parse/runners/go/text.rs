@@ -66,7 +66,7 @@ impl Runner for GoTest {
     }
 
     fn observe(&mut self, line: &ConsoleLine<'_>, outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
-        let text = line.text.trim().trim_start_matches('\x16');
+        let text = line.trimmed().trim_start_matches('\x16');
         self.current = None;
         if self.recap.observe(line, text, out) {
             let is_own = text.starts_with(['=', '-']) || text.starts_with("DONE ") || go_entry(text).is_some();
@@ -271,7 +271,7 @@ impl GoTest {
         if let Some(id) = self.running.or(self.crashed.as_ref().and_then(|crash| crash.recovered_in)) {
             return Some(id);
         }
-        if line.text.trim().is_empty() {
+        if line.trimmed().is_empty() {
             return None;
         }
         let above = self.verdicts.iter().rev().find(|judged| judged.indent < line.indent());

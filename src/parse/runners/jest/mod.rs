@@ -91,7 +91,7 @@ impl Runner for Jest {
     }
 
     fn observe(&mut self, line: &ConsoleLine<'_>, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
-        let text = line.text.trim();
+        let text = line.trimmed();
         // A failure may quote another run of Jest.
         if let Some(failure) = self.file.as_mut().and_then(|file| file.failure.as_mut())
             && (text.is_empty() || line.indent() > failure.indent)

@@ -76,7 +76,6 @@ impl Attempt {
     }
 
     fn into_result(self, mut test: TestResult, sink: &mut dyn Sink) -> TestResult {
-        let mut output = Captured::default();
         if test.status == Status::Failed {
             self.reason().explain(&mut test);
             test.attrs.extend(self.kind.map(|kind| ("failure_type", kind)));
@@ -87,8 +86,15 @@ impl Attempt {
             details == told || failure::openshift_reason("fail", details).is_some_and(|(_, text)| text == told)
         };
         let details = self.details.finish(sink).filter(|details| !is_told(details));
-        details.into_iter().chain(self.output.finish(sink)).for_each(|text| output.push_line(&text));
-        test.output = output.finish(sink);
+        test.output = match (details, self.output.finish(sink)) {
+            (Some(details), Some(output)) => {
+                let mut both = Captured::default();
+                both.push_line(&details);
+                both.push_line(&output);
+                both.finish(sink)
+            }
+            (details, output) => details.or(output),
+        };
         test
     }
 }

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
 
-use memchr::{memchr_iter, memchr2, memmem};
+use memchr::{memchr, memchr_iter, memchr2, memmem};
 use quick_xml::Reader;
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
@@ -16,6 +16,7 @@ use crate::text::lines::without_colour;
 
 /// Longer than any entity or name that is looked ahead for.
 const LOOKAHEAD: usize = 32;
+const USUAL_ATTRIBUTES: usize = 8;
 const STRETCH_BYTES: usize = 1 << 20;
 const MAX_TAG_BYTES: u64 = 16 * MAX_RECORD_BYTES as u64;
 
@@ -130,9 +131,13 @@ impl<'a> Xml<'a> {
             let open = |start: &BytesStart<'_>, is_empty| {
                 let mut pairs = start.html_attributes();
                 let pairs = pairs.with_checks(false).flatten();
-                let attrs = pairs
-                    .map(|pair| (pair.key.into_inner(), without_colour(&unescape(&pair.value)).into_owned()))
-                    .collect();
+                let mut attrs = Attrs::default();
+                for pair in pairs {
+                    if attrs.is_empty() {
+                        attrs = Attrs::with_capacity(USUAL_ATTRIBUTES, start.len());
+                    }
+                    attrs.insert(pair.key.into_inner(), &without_colour(&unescape(&pair.value)));
+                }
                 Item::Open(Tag { name: start.local_name().into_inner().to_owned(), attrs, position, is_empty })
             };
             return Ok(match self.reader.read_event_into(&mut self.buffer)? {
@@ -167,12 +172,7 @@ impl<'a> Xml<'a> {
                     9
                 }
                 [b'<', ..] if is_markup(ahead) => break,
-                [b'&', ..] => {
-                    let (character, length) = entity(ahead).unwrap_or(('&', 1));
-                    text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-                    length
-                }
-                _ => copy(ahead, memchr2(b'<', b'&', &ahead[1..]).map_or(ahead.len(), |at| at + 1), text),
+                _ => copy_unescaped(ahead, text),
             };
             tape.consume(length);
             if text.len() >= STRETCH_BYTES {
@@ -191,16 +191,43 @@ fn copy(bytes: &[u8], length: usize, text: &mut Vec<u8>) -> usize {
     length
 }
 
+/// Copies up to the next `<`, or to an entity whose end may be still to come. Returns how much it read.
+fn copy_unescaped(bytes: &[u8], text: &mut Vec<u8>) -> usize {
+    let mut at = 0;
+    loop {
+        at += match bytes[at] {
+            b'&' => {
+                let (character, length) = entity(&bytes[at..]).unwrap_or(('&', 1));
+                text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+                length
+            }
+            _ => {
+                let rest = &bytes[at..];
+                copy(rest, memchr2(b'<', b'&', &rest[1..]).map_or(rest.len(), |found| found + 1), text)
+            }
+        };
+        if bytes.len() - at < LOOKAHEAD || bytes[at] == b'<' {
+            return at;
+        }
+    }
+}
+
 fn give(bytes: &[u8], position: Position, take: &mut dyn FnMut(&str, Position)) {
     if !bytes.trim_ascii().is_empty() {
-        let text = String::from_utf8_lossy(bytes);
-        let text = if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text };
+        let text = simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        let text = if memchr(b'\r', bytes).is_some() { text.replace("\r\n", "\n").into() } else { text };
         take(&without_colour(&text), position);
     }
 }
 
 /// The character that the entity at the start of `bytes` stands for, and the entity's length.
 fn entity(bytes: &[u8]) -> Option<(char, usize)> {
+    // Go's encoder writes every line end and quote so.
+    match bytes {
+        [b'&', b'#', b'x', b'A', b';', ..] => return Some(('\n', 5)),
+        [b'&', b'#', b'3', b'4', b';', ..] => return Some(('"', 5)),
+        _ => {}
+    }
     let end = bytes.iter().take(12).position(|byte| *byte == b';')?;
     let name = str::from_utf8(&bytes[1..end]).ok()?;
     let character = match (name.strip_prefix("#x"), name.strip_prefix('#')) {
@@ -213,11 +240,11 @@ fn entity(bytes: &[u8]) -> Option<(char, usize)> {
 
 /// An `&` that starts no entity stays as written.
 fn unescape(mut escaped: &str) -> Cow<'_, str> {
-    if !escaped.contains('&') {
+    if memchr(b'&', escaped.as_bytes()).is_none() {
         return escaped.into();
     }
     let mut text = String::with_capacity(escaped.len());
-    while let Some(at) = escaped.find('&') {
+    while let Some(at) = memchr(b'&', escaped.as_bytes()) {
         let (character, length) = entity(&escaped.as_bytes()[at..]).unwrap_or(('&', 1));
         text.push_str(&escaped[..at]);
         text.push(character);

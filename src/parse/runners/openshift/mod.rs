@@ -108,7 +108,7 @@ impl Runner for OpenshiftTests {
 
     fn observe(&mut self, line: &ConsoleLine<'_>, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
         self.current = None;
-        let text = line.text.trim();
+        let text = line.trimmed();
         if !line.is_log_record
             && let Some(claim) = self.own_line(line, text, out)
         {

@@ -61,7 +61,7 @@ impl Runner for Pytest {
     }
 
     fn observe(&mut self, line: &ConsoleLine<'_>, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
-        let text = line.text.trim();
+        let text = line.trimmed();
         let title = lines::title(text, '=');
         if self.session.is_none() && !begins_session(text, title) {
             return None;
@@ -119,7 +119,7 @@ fn begins_session(text: &str, title: Option<&str>) -> bool {
     if let Some(title) = title {
         return matches!(title, START | "FAILURES" | "ERRORS" | "short test summary info" | "rerun test summary info");
     }
-    if !text.contains(".py::") {
+    if !memchr::memchr_iter(b':', text.as_bytes()).any(|at| text[..at].ends_with(".py")) || !text.contains(".py::") {
         return false;
     }
     let has_verdict = lines::test_id(text).is_some_and(|(_, rest)| lines::verdict(rest).is_some());

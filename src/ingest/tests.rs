@@ -10,7 +10,8 @@ use walkdir::WalkDir;
 
 use super::*;
 use crate::store::disk::faults::failing;
-use crate::store::manifest::{FORMAT_VERSION, table_folder};
+use crate::store::index::{INDEX_FOLDER, Section, index_file};
+use crate::store::manifest::{FORMAT_VERSION, Part, table_folder};
 use crate::store::{PartReader, Snapshot};
 
 const OUTAGE: &str = "Mar 09 10:20:00.000 - 12s   E disruption/kube-api connection/new stopped responding\n";
@@ -52,7 +53,13 @@ impl Bench {
             return Vec::new();
         };
         let live = snapshot.manifest.parts.iter().map(|part| self.store.join(part.path()));
-        assert_eq!(self.data_files(), live.chain([self.store.join("manifest.json")]).collect());
+        let has_index = |part: &&Part| {
+            !Section::all_of(PartReader::open(snapshot.open_part(part).unwrap(), part.table).unwrap().footer())
+                .is_empty()
+        };
+        let indexed = snapshot.manifest.parts.iter().filter(has_index);
+        let indexes = indexed.map(|part| self.store.join(INDEX_FOLDER).join(index_file(&part.file)));
+        assert_eq!(self.data_files(), live.chain(indexes).chain([self.store.join("manifest.json")]).collect());
         let has_every_table =
             Table::PUBLIC.iter().all(|&table| snapshot.manifest.parts_of(table, None).next().is_some());
         assert_eq!(has_every_table, snapshot.manifest.format_version == FORMAT_VERSION);
@@ -116,16 +123,16 @@ fn fail_at_every_step(prepare: impl Fn(&Bench), change: impl Fn(&Bench) -> Resul
 
 #[test]
 fn a_first_commit_is_whole_or_absent_whichever_step_fails() {
-    fail_at_every_step(|bench| bench.write("a/x.log", klog(3, "tick")), |bench| bench.ingest("a").map(drop));
+    fail_at_every_step(|bench| bench.write("a/x.log", klog(9, "tick")), |bench| bench.ingest("a").map(drop));
 }
 
 #[test]
 fn an_update_is_whole_or_absent_whichever_step_fails() {
     let prepare = |bench: &Bench| {
-        bench.write("a/x.log", klog(2, "tick"));
-        bench.write("a/y.log", klog(2, "tock"));
+        bench.write("a/x.log", klog(8, "tick"));
+        bench.write("a/y.log", klog(8, "tock"));
         bench.ingest("a").unwrap();
-        bench.write("a/x.log", klog(3, "tick") + OUTAGE);
+        bench.write("a/x.log", klog(9, "tick") + OUTAGE);
     };
     fail_at_every_step(prepare, |bench| bench.ingest("a").map(drop));
 }
@@ -152,14 +159,34 @@ fn parts_and_folders_are_synced_before_the_manifest_moves() {
         let found = steps[from..].iter().position(|step| step.0.starts_with(verb) && step.1 == path);
         from + found.unwrap_or_else(|| panic!("no {verb} of {path:?} after step {from} of {steps:#?}"))
     };
+    let synced = |path: PathBuf, from: usize| find("wait", "syncs".into(), find("sync", path, from));
     let (store, staging) = (&bench.store, bench.store.join("private/staging"));
-    let commit = find("move", store.join("manifest.json"), find("sync", staging.join("manifest.json"), 0));
-    let journal = find("sync", store.join("private"), find("move", store.join("private/journal.json"), 0));
+    let commit = find("move", store.join("manifest.json"), synced(staging.join("manifest.json"), 0));
+    let journal = synced(store.join("private"), find("move", store.join("private/journal.json"), 0));
     for part in &Snapshot::take(store).unwrap().unwrap().manifest.parts {
-        let moved = find("move", store.join(part.path()), find("sync", staging.join(&part.file), 0));
-        assert!(journal < moved && find("sync", store.join(table_folder(part.table)), moved) < commit);
+        let moved = find("move", store.join(part.path()), synced(staging.join(&part.file), 0));
+        assert!(journal < moved && synced(store.join(table_folder(part.table)), moved) < commit);
     }
-    find("sync", store.clone(), commit);
+    synced(store.clone(), commit);
+}
+
+#[test]
+fn a_repair_rebuilds_a_missing_or_damaged_index_and_a_removal_takes_it_along() {
+    let (bench, progress) = (Bench::new(), Progress::default());
+    for run in ["a", "b"] {
+        bench.write(&format!("{run}/x.log"), klog(50, "tick"));
+        bench.ingest(run).unwrap();
+    }
+    let (before, folder) = (bench.rows(), bench.store.join(INDEX_FOLDER));
+    let indexes = || fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
+    let [damaged, lost] = indexes().try_into().unwrap();
+    fs::write(&damaged, vec![0; fs::read(&damaged).unwrap().len()]).unwrap();
+    fs::rename(lost, folder.join("of-no-part.index")).unwrap();
+    assert_eq!(verify(&bench.store, true, &progress).unwrap().problems.len(), 2);
+    assert_eq!(verify(&bench.store, false, &progress).unwrap().problems, [""; 0]);
+    assert_eq!((bench.rows(), indexes().len()), (before, 2));
+    remove(&["a".into()], None, &bench.store, &progress).unwrap();
+    assert_eq!(indexes().len(), 1);
 }
 
 #[test]

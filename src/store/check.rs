@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::index::Section;
 use super::journal;
 use super::layout::Layout;
 use super::lock::{LockWait, WriterLock};
 use super::manifest::{Manifest, Part};
+use super::parquet::{PartReader, searched_column};
 use super::part_writer::Hashing;
 use super::pool::Pool;
 use super::snapshot::Snapshot;
@@ -23,6 +25,8 @@ pub(crate) struct Findings {
     /// One sentence each.
     pub(crate) problems: Vec<String>,
     pub(super) damaged: Vec<Part>,
+    /// Sound parts whose search index is not.
+    pub(super) unindexed: Vec<Part>,
     /// Parquet files in the tables' folders that the manifest does not list.
     pub(super) strays: Vec<PathBuf>,
 }
@@ -45,6 +49,16 @@ pub(super) fn examine(layout: &Layout, manifest: &Manifest, pool: Pool<'_>) -> R
         findings.problems.push(format!("the part {} {fault}", layout.part(part).display()));
         findings.damaged.push(part.clone());
     }
+    let is_searched = |part: &&Part| searched_column(part.table).is_some() && !findings.damaged.contains(part);
+    let searched: Vec<&Part> = manifest.parts.iter().filter(is_searched).collect();
+    let lacks_index = pool.run(&searched, |_, part, _| Ok(lacks_its_index(layout, part)))?;
+    for (part, _) in searched.into_iter().zip(lacks_index).filter(|&(_, lacks)| lacks) {
+        let index = layout.index(&part.file);
+        findings
+            .problems
+            .push(format!("the index {} is missing or damaged, which only slows searches", index.display()));
+        findings.unindexed.push(part.clone());
+    }
     let live: HashSet<_> = manifest.parts.iter().map(|part| (part.table, &part.file)).collect();
     for (table, file) in layout.parquet_files()?.iter().filter(|(table, file)| !live.contains(&(*table, file))) {
         let path = layout.table(*table).join(file);
@@ -62,6 +76,13 @@ fn fault(path: &Path, part: &Part) -> Result<Option<String>> {
         // Perhaps nothing is wrong with the file, so a repair must not take it out.
         Err(error) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
     })
+}
+
+fn lacks_its_index(layout: &Layout, part: &Part) -> bool {
+    let reader = File::open(layout.part(part)).ok().and_then(|file| PartReader::open(file, part.table).ok());
+    let sections = reader.map(|reader| Section::all_of(reader.footer())).unwrap_or_default();
+    let index = std::fs::read(layout.index(&part.file)).unwrap_or_default();
+    !sections.iter().all(|section| section.is_in(&index))
 }
 
 /// The size and hash of a file.

@@ -9,7 +9,8 @@ use std::io::ErrorKind;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::disk;
+use super::disk::{self, Syncs};
+use super::index::index_file;
 use super::layout::{Layout, PartName, entries};
 use super::lock::{WriterLock, shut_out_readers};
 use super::manifest::{Manifest, Part};
@@ -32,33 +33,46 @@ fn difference(these: &[Part], those: &[Part]) -> Vec<(Table, String)> {
         .collect()
 }
 
-fn sync_tables(layout: &Layout, files: &[(Table, String)], durability: Durability) -> Result<()> {
+fn sync_tables(layout: &Layout, files: &[(Table, String)], syncs: &Syncs) -> Result<()> {
     let tables: BTreeSet<Table> = files.iter().map(|&(table, _)| table).collect();
-    tables.into_iter().try_for_each(|table| durability.sync_folder(&layout.table(table)))
+    tables.into_iter().try_for_each(|table| syncs.begin_folder(&layout.table(table)))?;
+    syncs.wait()
 }
 
-/// Makes `manifest` the store's. Its new parts lie staged and synced. Whatever the result, [`recover`] must follow.
-pub(super) fn publish(layout: &Layout, before: &[Part], manifest: &Manifest, durability: Durability) -> Result<()> {
+/// Makes `manifest` the store's. Its new parts lie staged, and are among `syncs`.
+/// Whatever the result, [`recover`] must follow.
+pub(super) fn publish(layout: &Layout, before: &[Part], manifest: &Manifest, syncs: &Syncs) -> Result<()> {
     let journal = Journal { added: difference(&manifest.parts, before), retired: difference(before, &manifest.parts) };
     let staged_journal = layout.staging().join("journal.json");
     for (path, json) in
         [(&layout.staged_manifest(), serde_json::to_vec(manifest)?), (&staged_journal, serde_json::to_vec(&journal)?)]
     {
         disk::write(path, &json)?;
-        durability.sync_file(path)?;
+        syncs.begin_file(path)?;
     }
     for table in Table::ALL.into_iter().filter(|&table| !layout.table(table).is_dir()) {
         disk::create_folder(&layout.table(table))?;
     }
-    durability.sync_folder(&layout.staging())?;
+    let indexes = journal.added.iter().map(|(_, file)| index_file(file));
+    let indexes: Vec<String> = indexes.filter(|index| layout.staging().join(index).exists()).collect();
+    if !indexes.is_empty() && !layout.indexes().is_dir() {
+        disk::create_folder(&layout.indexes())?;
+    }
+    syncs.folder(&layout.staging())?;
     disk::rename(&staged_journal, &layout.journal())?;
-    durability.sync_folder(&layout.private())?;
-    durability.sync_folder(&layout.root)?;
+    syncs.begin_folder(&layout.private())?;
+    syncs.folder(&layout.root)?;
 
+    for index in &indexes {
+        disk::rename(&layout.staging().join(index), &layout.indexes().join(index))?;
+    }
     for (table, file) in &journal.added {
         disk::rename(&layout.staging().join(file), &layout.table(*table).join(file))?;
     }
-    sync_tables(layout, &journal.added, durability)?;
+    if !indexes.is_empty() {
+        syncs.begin_folder(&layout.indexes())?;
+    }
+    sync_tables(layout, &journal.added, syncs)?;
     disk::rename(&layout.staged_manifest(), &layout.manifest())
 }
 
@@ -75,7 +89,7 @@ pub(super) fn recover(
     durability: Durability,
 ) -> Result<()> {
     if let Some(Journal { added, retired }) = read_journal(layout)? {
-        let dead = match manifest {
+        let dead: Vec<_> = match manifest {
             Some(manifest) => {
                 let live: HashSet<&String> = manifest.parts.iter().map(|part| &part.file).collect();
                 added.into_iter().chain(retired).filter(|(_, file)| !live.contains(file)).collect()
@@ -84,15 +98,20 @@ pub(super) fn recover(
             None => retired,
         };
         // No part may go while a power cut could still bring back the manifest that lists it.
-        durability.sync_folder(&layout.root)?;
+        let syncs = Syncs::new(durability);
+        syncs.folder(&layout.root)?;
         for (table, file) in dead.iter().filter(|(_, file)| PartName::parse(file).is_some()) {
             let path = layout.table(*table).join(file);
             if path.exists() {
                 disk::create_folder(&layout.retired())?;
                 disk::rename(&path, &layout.retired().join(file))?;
             }
+            // A reader that still has the part does without its index.
+            if layout.index(file).exists() {
+                disk::remove(&layout.index(file))?;
+            }
         }
-        sync_tables(layout, &dead, durability)?;
+        sync_tables(layout, &dead, &syncs)?;
         disk::remove(&layout.journal())?;
     }
     for file in entries(&layout.staging())? {

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use super::index::{INDEX_FOLDER, index_file};
 use super::manifest::{MANIFEST_FILE, Manifest, Part, table_folder};
 use crate::error::ErrorKind::{DamagedStore, NoStore};
 use crate::schema::Table;
@@ -125,6 +126,14 @@ impl Layout {
     /// Parts that are no longer live, kept while a reader may need them.
     pub(super) fn retired(&self) -> PathBuf {
         self.private().join("retired")
+    }
+
+    pub(super) fn indexes(&self) -> PathBuf {
+        self.root.join(INDEX_FOLDER)
+    }
+
+    pub(super) fn index(&self, part_file: &str) -> PathBuf {
+        self.indexes().join(index_file(part_file))
     }
 
     /// What a repair took out of the store. Only the user deletes these.

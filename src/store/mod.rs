@@ -2,6 +2,7 @@
 
 mod check;
 pub(crate) mod disk;
+pub(crate) mod index;
 mod journal;
 mod layout;
 mod lock;
@@ -19,7 +20,9 @@ mod transaction;
 pub(crate) use check::check;
 pub(crate) use layout::Layer;
 pub(crate) use lock::LockWait;
-pub(crate) use parquet::{BatchWriter, PartReader};
+pub(crate) use parquet::{
+    BatchWriter, Frame, FramedChunk, GramFilter, Grams, ODD_LETTERS, PartReader, searched_column,
+};
 pub(crate) use part_writer::{PartWriter, StagedPart};
 pub(crate) use pool::{Pool, Worker};
 pub(crate) use rewrite::Keep;

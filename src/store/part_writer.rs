@@ -15,12 +15,13 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use twox_hash::XxHash3_64;
 
+use super::disk::Syncs;
+use super::index::{IndexWriter, index_file};
 use super::layout::{Layer, PartName};
 use super::manifest::{FORMAT_VERSION, Part};
 use super::parquet::{EncodedGroup, Row, Rows, VERSION_KEY, parquet_schema};
 use super::pool::{Encoded, Worker};
 use super::rows::TableRow;
-use super::transaction::Durability;
 use crate::schema::Table;
 
 /// Bounds what must be rewritten when one source changes.
@@ -56,7 +57,7 @@ pub(super) struct Destination {
     pub(super) table: Table,
     pub(super) layer: Layer,
     pub(super) place: Place,
-    pub(super) durability: Durability,
+    pub(super) syncs: Arc<Syncs>,
 }
 
 pub(crate) struct PartWriter<'a> {
@@ -159,6 +160,7 @@ struct OpenPart {
     file: String,
     path: PathBuf,
     writer: SerializedFileWriter<Hashing<BufWriter<File>>>,
+    index: IndexWriter,
     runs: BTreeSet<String>,
 }
 
@@ -177,18 +179,23 @@ impl OpenPart {
             .build();
         let schema = parquet_schema(destination.table).root_schema_ptr();
         let writer = SerializedFileWriter::new(output, schema, Arc::new(properties))?;
-        Ok(OpenPart { file, path, writer, runs: BTreeSet::new() })
+        let index = IndexWriter::new(destination.folder.join(index_file(&file)));
+        Ok(OpenPart { file, path, writer, index, runs: BTreeSet::new() })
     }
 
     fn append(&mut self, mut group: EncodedGroup) -> Result<()> {
         self.runs.extend(group.runs.drain(..));
+        self.index.append(&group.index)?;
         group.append_to(&mut self.writer).map_err(|error| self.cannot_write(error))
     }
 
     fn close(mut self, destination: &Destination) -> Result<StagedPart> {
+        if let Some(index) = self.index.finish(&destination.syncs)? {
+            self.writer.append_key_value_metadata(index);
+        }
         let footer = self.writer.finish().map_err(|error| self.cannot_write(error.into()))?;
         self.writer.flush().map_err(|error| self.cannot_write(error.into()))?;
-        destination.durability.sync_file(&self.path)?;
+        destination.syncs.begin_file(&self.path)?;
         let part = Part {
             table: destination.table,
             file: self.file,

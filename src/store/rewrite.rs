@@ -116,7 +116,7 @@ impl Transaction {
         Ok(())
     }
 
-    fn join(&self, parts: &[&Part], worker: &Worker<'_>) -> Result<(Vec<String>, Vec<StagedPart>)> {
+    pub(super) fn join(&self, parts: &[&Part], worker: &Worker<'_>) -> Result<(Vec<String>, Vec<StagedPart>)> {
         // A source's own rows must stay ahead of those that merging gave it.
         let heir = if parts[0].layer() == Layer::Source { parts[0] } else { parts[parts.len() - 1] };
         let mut writer = self.successor(heir, worker);

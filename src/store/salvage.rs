@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::check::{Findings, examine, measure};
-use super::layout::{Layout, PartName};
+use super::index::{INDEX_SUFFIX, index_file};
+use super::layout::{Layout, PartName, entries};
 use super::lock::{LockWait, WriterLock};
 use super::manifest::{FORMAT_VERSION, MANIFEST_FILE, Manifest, NewerFormat, Part};
 use super::parquet::PartReader;
@@ -57,6 +58,7 @@ impl Transaction {
             salvage.note_lost_manifest();
         }
         salvage.take_out_damage(pool)?;
+        salvage.mend_indexes(pool)?;
         Ok(salvage)
     }
 
@@ -115,6 +117,19 @@ impl Salvage {
             self.set_aside(&self.transaction.layout.part(part), false)?;
         }
         std::mem::take(&mut self.findings.strays).iter().try_for_each(|path| self.set_aside(path, true))
+    }
+
+    /// An index is made with its part, so the part is written again. One that has lost its part is deleted.
+    fn mend_indexes(&mut self, pool: Pool<'_>) -> Result<()> {
+        let unindexed = std::mem::take(&mut self.findings.unindexed);
+        let successors = pool.run(&unindexed, |_, part, worker| self.transaction.join(&[part], worker))?;
+        self.transaction.replace(successors);
+        self.repairs.extend(unindexed.iter().map(|part| format!("rebuilt the index of {}", part.path())));
+        let Transaction { layout, before, .. } = &self.transaction;
+        let owned: BTreeSet<String> = before.iter().map(|part| index_file(&part.file)).collect();
+        let mut orphans = entries(&layout.indexes())?;
+        orphans.retain(|file| file.ends_with(INDEX_SUFFIX) && !owned.contains(file));
+        orphans.iter().try_for_each(|file| disk::remove(&layout.indexes().join(file)))
     }
 
     /// Keeps a file for the user to look at. A part that the old manifest lists must stay until the commit retires it.

@@ -46,6 +46,10 @@ impl Snapshot {
         self.layout.open_part(part, &self.layout.retired())
     }
 
+    pub(crate) fn open_index(&self, part: &Part) -> Option<File> {
+        File::open(self.layout.index(&part.file)).ok()
+    }
+
     /// What to tell the user about a part that cannot be read.
     pub(crate) fn damaged(&self, part: &Part) -> String {
         self.layout.damaged(part)

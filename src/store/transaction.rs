@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
+use super::disk::Syncs;
 use super::layout::{Layer, Layout};
 use super::lock::{LockWait, WriterLock};
 use super::manifest::{FORMAT_VERSION, Manifest, Part, RunEntry};
@@ -27,6 +29,7 @@ pub(crate) enum Durability {
 pub(crate) struct Transaction {
     pub(super) layout: Layout,
     durability: Durability,
+    syncs: Arc<Syncs>,
     /// The store as it will be. Its parts lie in the tables' folders or in the staging folder.
     pub(super) manifest: Manifest,
     /// The parts that were live at the start.
@@ -70,8 +73,9 @@ impl Transaction {
         new_folders: Option<Vec<PathBuf>>,
     ) -> Result<Transaction> {
         manifest.commit += 1;
+        let syncs = Arc::new(Syncs::new(durability));
         let transaction =
-            Transaction { layout, durability, before: manifest.parts.clone(), manifest, new_folders, lock };
+            Transaction { layout, durability, syncs, before: manifest.parts.clone(), manifest, new_folders, lock };
         disk::create_folder(&transaction.layout.staging())?;
         Ok(transaction)
     }
@@ -112,7 +116,7 @@ impl Transaction {
     }
 
     pub(super) fn destination(&self, table: Table, layer: Layer, place: Place) -> Destination {
-        Destination { folder: self.layout.staging(), table, layer, place, durability: self.durability }
+        Destination { folder: self.layout.staging(), table, layer, place, syncs: self.syncs.clone() }
     }
 
     /// Adds runs that the store lacks, and notes where each came from.
@@ -152,11 +156,11 @@ impl Transaction {
             self.keep_one_file(table)?;
         }
         for folder in self.new_folders.iter().flatten() {
-            self.durability.sync_folder(&folder.join(".."))?;
+            self.syncs.begin_folder(&folder.join(".."))?;
         }
-        journal::publish(&self.layout, &self.before, &self.manifest, self.durability)?;
+        journal::publish(&self.layout, &self.before, &self.manifest, &self.syncs)?;
         self.new_folders = None;
-        self.durability.sync_folder(&self.layout.root).context("the change was made, but may not survive a power cut")
+        self.syncs.folder(&self.layout.root).context("the change was made, but may not survive a power cut")
     }
 
     /// Gives a table a part without rows if, and only if, it has no other.
@@ -175,7 +179,7 @@ impl Transaction {
     /// Takes away a store whose first commit did not happen. Only empty folders go.
     fn unmake(&self, new_folders: &[PathBuf]) -> Result<()> {
         let layout = &self.layout;
-        for folder in Table::ALL.map(|table| layout.table(table)).iter().chain([&layout.retired()]) {
+        for folder in Table::ALL.map(|table| layout.table(table)).iter().chain([&layout.retired(), &layout.indexes()]) {
             let _ = std::fs::remove_dir(folder);
         }
         disk::remove(&layout.readers_lock())?;
@@ -201,6 +205,7 @@ impl Parts for Transaction {
 impl Drop for Transaction {
     /// What fails here is done by the next command.
     fn drop(&mut self) {
+        let _ = self.syncs.wait();
         let Ok(manifest) = self.layout.read_manifest() else { return };
         if journal::recover(&self.layout, &self.lock, manifest.as_ref(), self.durability).is_ok()
             && let Some(new_folders) = &self.new_folders

@@ -1,9 +1,8 @@
 //! The values of one column, waiting to be encoded.
 
+use super::bits::Deltas;
+use super::dictionary::Dictionary;
 use crate::schema::ColumnKind;
-
-/// The size of the length that precedes each text in Parquet's plain encoding.
-pub(super) const LENGTH_BYTES: usize = 4;
 
 /// Values in order, each with how often it repeats.
 #[derive(Default)]
@@ -40,10 +39,9 @@ impl<T: Copy + PartialEq> Repeats<T> {
 
 #[derive(Default)]
 pub(super) struct Texts {
-    /// The text of each repeat that is not NULL, in the plain encoding.
-    pub(super) plain: Vec<u8>,
-    /// The length of each text, or [`Texts::NULL`].
-    pub(super) lengths: Repeats<u32>,
+    pub(super) dictionary: Dictionary,
+    /// The id of each text, or [`Texts::NULL`].
+    pub(super) ids: Repeats<u32>,
 }
 
 impl Texts {
@@ -51,39 +49,41 @@ impl Texts {
 
     #[inline(always)]
     pub(super) fn push(&mut self, text: Option<&str>) {
-        let Some(text) = text else { return self.lengths.push(Self::NULL) };
-        match &mut self.lengths.last {
-            (length, count @ 1..) if *length as usize == text.len() && ends_with(&self.plain, text.as_bytes()) => {
-                *count += 1;
-            }
-            _ => self.push_other(text),
+        match text {
+            Some(text) => self.ids.push(self.dictionary.id(text.as_bytes())),
+            None => self.ids.push(Self::NULL),
         }
     }
 
-    #[inline]
-    fn push_other(&mut self, text: &str) {
-        let length = text.len() as u32;
-        self.lengths.begin(length);
-        self.plain.extend_from_slice(&length.to_le_bytes());
-        self.plain.extend_from_slice(text.as_bytes());
-    }
-
     pub(super) fn presence(&self) -> impl Iterator<Item = (bool, usize)> + Clone {
-        self.lengths.iter().map(|(length, count)| (length != Self::NULL, count))
+        self.ids.iter().map(|(id, count)| (id != Self::NULL, count))
     }
 
     fn clear(&mut self) {
-        self.plain.clear();
-        self.lengths.clear();
+        self.dictionary.clear();
+        self.ids.clear();
     }
 }
 
-/// Without a call for the four letters of `info` and `klog`.
-#[inline(always)]
-fn ends_with(plain: &[u8], text: &[u8]) -> bool {
-    match <&[u8; 4]>::try_from(text) {
-        Ok(word) => plain.last_chunk() == Some(word),
-        Err(_) => plain.ends_with(text),
+#[derive(Default)]
+pub(super) struct Integers {
+    /// Those that are not NULL.
+    pub(super) values: Deltas,
+    pub(super) presence: Repeats<bool>,
+}
+
+impl Integers {
+    #[inline(always)]
+    pub(super) fn push(&mut self, value: Option<i64>) {
+        self.presence.push(value.is_some());
+        if let Some(value) = value {
+            self.values.push(value);
+        }
+    }
+
+    fn clear(&mut self) {
+        self.values.clear();
+        self.presence.clear();
     }
 }
 
@@ -121,7 +121,7 @@ pub(super) struct Maps {
 pub(super) enum Column {
     Text(Texts),
     /// Timestamps too.
-    Integer(Scalars<i64>),
+    Integer(Integers),
     Double(Scalars<f64>),
     Boolean(Scalars<bool>),
     Map(Box<Maps>),
@@ -131,7 +131,7 @@ impl Column {
     pub(super) fn new(kind: ColumnKind) -> Column {
         match kind {
             ColumnKind::Text => Column::Text(Texts::default()),
-            ColumnKind::Integer | ColumnKind::Timestamp => Column::Integer(Scalars::default()),
+            ColumnKind::Integer | ColumnKind::Timestamp => Column::Integer(Integers::default()),
             ColumnKind::Double => Column::Double(Scalars::default()),
             ColumnKind::Boolean => Column::Boolean(Scalars::default()),
             ColumnKind::Map => Column::Map(Box::default()),
@@ -141,7 +141,7 @@ impl Column {
     pub(super) fn clear(&mut self) {
         match self {
             Column::Text(texts) => texts.clear(),
-            Column::Integer(scalars) => scalars.clear(),
+            Column::Integer(integers) => integers.clear(),
             Column::Double(scalars) => scalars.clear(),
             Column::Boolean(scalars) => scalars.clear(),
             Column::Map(maps) => {

@@ -18,9 +18,10 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
 use zstd::bulk::Compressor;
 
-use super::bits::{Hybrid, bit_width, pack, write_deltas};
+use super::bits::{Hybrid, bit_width, pack};
 use super::columns::{Column, Repeats, Texts};
 use super::dictionary::Dictionary;
+use super::frames::{self, FRAME_BYTES, MIN_INDEXED_BYTES, searched_column};
 use super::rows::Rows;
 use crate::schema::Table;
 
@@ -43,6 +44,8 @@ pub(crate) struct EncodedGroup {
     chunks: Vec<ColumnCloseResult>,
     /// The runs that it holds rows of.
     pub(crate) runs: Vec<String>,
+    /// The search index of its [frames], or nothing.
+    pub(crate) index: Vec<u8>,
 }
 
 impl EncodedGroup {
@@ -59,10 +62,9 @@ impl EncodedGroup {
 /// What a thread keeps from one row group to the next.
 struct Scratch {
     compressor: Compressor<'static>,
-    dictionary: Dictionary,
-    /// The pages being made.
-    dictionary_page: Vec<u8>,
-    page: Vec<u8>,
+    /// The page or frame being made, before and after compression.
+    plain: Vec<u8>,
+    compressed: Vec<u8>,
 }
 
 impl Scratch {
@@ -70,32 +72,56 @@ impl Scratch {
         let mut compressor = Compressor::new(ZSTD_LEVEL)?;
         // With it, every reader of Parquet notices a damaged page.
         compressor.include_checksum(true)?;
-        Ok(Scratch { compressor, dictionary: Dictionary::default(), dictionary_page: Vec::new(), page: Vec::new() })
+        Ok(Scratch { compressor, plain: Vec::new(), compressed: Vec::new() })
     }
 
-    fn take_pages(&mut self, encoding: Encoding, values: usize) -> Result<Vec<CompressedPage>> {
-        let mut pages = Vec::with_capacity(2);
-        if encoding == Encoding::RLE_DICTIONARY {
-            let compressed = Page::DictionaryPage {
-                buf: self.compressor.compress(&self.dictionary_page)?.into(),
-                num_values: self.dictionary.len() as u32,
-                encoding: Encoding::PLAIN,
-                is_sorted: false,
-            };
-            pages.push(CompressedPage::new(compressed, self.dictionary_page.len()));
+    fn compress(&mut self) -> Result<&[u8]> {
+        self.compressed.clear();
+        self.compressed.reserve(zstd::zstd_safe::compress_bound(self.plain.len()));
+        self.compressor.compress_to_buffer(&self.plain, &mut self.compressed)?;
+        Ok(&self.compressed)
+    }
+
+    /// With an `index` to fill, the page is cut into frames.
+    fn dictionary_page(
+        &mut self,
+        dictionary: &Dictionary,
+        order: &[u32],
+        mut index: Option<&mut Vec<u8>>,
+    ) -> Result<CompressedPage> {
+        let frame_bytes = if index.is_some() { FRAME_BYTES } else { usize::MAX };
+        let mut entries = order.iter().map(|&id| dictionary.encoded(id)).peekable();
+        let mut page = Vec::new();
+        while entries.peek().is_some() {
+            let (plain, before) = (&mut self.plain, entries.len());
+            while let Some(entry) =
+                entries.next_if(|entry| plain.is_empty() || plain.len() + entry.len() <= frame_bytes)
+            {
+                plain.extend_from_slice(entry);
+            }
+            page.extend_from_slice(self.compress()?);
+            if let Some(index) = &mut index {
+                frames::describe(&self.plain, self.compressed.len(), before - entries.len(), index);
+            }
+            self.plain.clear();
         }
-        let compressed = Page::DataPage {
-            buf: self.compressor.compress(&self.page)?.into(),
+        let num_values = order.len() as u32;
+        let page = Page::DictionaryPage { buf: page.into(), num_values, encoding: Encoding::PLAIN, is_sorted: false };
+        Ok(CompressedPage::new(page, dictionary.bytes()))
+    }
+
+    fn data_page(&mut self, encoding: Encoding, values: usize) -> Result<CompressedPage> {
+        let page = Page::DataPage {
+            buf: Bytes::copy_from_slice(self.compress()?),
             num_values: values as u32,
             encoding,
             def_level_encoding: Encoding::RLE,
             rep_level_encoding: Encoding::RLE,
             statistics: None,
         };
-        pages.push(CompressedPage::new(compressed, self.page.len()));
-        self.dictionary_page.clear();
-        self.page.clear();
-        Ok(pages)
+        let page = CompressedPage::new(page, self.plain.len());
+        self.plain.clear();
+        Ok(page)
     }
 }
 
@@ -106,13 +132,16 @@ pub(crate) fn encode(rows: &mut Rows) -> Result<EncodedGroup> {
     let mut encoder = GroupEncoder {
         scratch: &mut scratch,
         schema: parquet_schema(rows.table),
+        searched_column: searched_column(rows.table),
         rows: rows.count,
         pages: TrackedWrite::new(Vec::new()),
         chunks: Vec::new(),
         runs: Vec::new(),
+        index: Vec::new(),
     };
     rows.columns.iter().try_for_each(|column| encoder.column(column))?;
-    let group = EncodedGroup { pages: encoder.pages.into_inner()?.into(), chunks: encoder.chunks, runs: encoder.runs };
+    let GroupEncoder { pages, chunks, runs, index, .. } = encoder;
+    let group = EncodedGroup { pages: pages.into_inner()?.into(), chunks, runs, index };
     rows.clear();
     SCRATCH.set(Some(scratch));
     Ok(group)
@@ -135,10 +164,12 @@ impl Counts {
 struct GroupEncoder<'a> {
     scratch: &'a mut Scratch,
     schema: &'a SchemaDescriptor,
+    searched_column: Option<&'static str>,
     rows: usize,
     pages: TrackedWrite<Vec<u8>>,
     chunks: Vec<ColumnCloseResult>,
     runs: Vec<String>,
+    index: Vec<u8>,
 }
 
 impl GroupEncoder<'_> {
@@ -150,33 +181,29 @@ impl GroupEncoder<'_> {
     fn column(&mut self, column: &Column) -> Result<()> {
         use parquet::data_type::{BoolType, DoubleType, Int64Type};
         match column {
-            Column::Text(texts) => {
-                let counts = self.flat_levels(texts.presence())?;
-                self.texts(texts, counts)
-            }
-            Column::Integer(scalars) => {
-                let counts = self.flat_levels(scalars.presence.iter())?;
-                let bounds = scalars.values.iter().copied().min().zip(scalars.values.iter().copied().max());
-                let encoding = bounds.map_or(Encoding::PLAIN, |_| {
-                    write_deltas(&scalars.values, &mut self.scratch.page);
-                    Encoding::DELTA_BINARY_PACKED
-                });
-                self.chunk(encoding, counts, counts.statistics::<Int64Type>(bounds))
+            Column::Text(texts) => self.texts(texts, |encoder| encoder.flat_levels(texts.presence())),
+            Column::Integer(integers) => {
+                let counts = self.flat_levels(integers.presence.iter())?;
+                let bounds = integers.values.write(&mut self.scratch.plain);
+                let encoding = if bounds.is_some() { Encoding::DELTA_BINARY_PACKED } else { Encoding::PLAIN };
+                self.chunk(None, encoding, counts, counts.statistics::<Int64Type>(bounds))
             }
             Column::Double(scalars) => {
                 let counts = self.flat_levels(scalars.presence.iter())?;
-                self.scratch.page.extend(scalars.values.iter().flat_map(|value| value.to_le_bytes()));
-                self.chunk(Encoding::PLAIN, counts, counts.statistics::<DoubleType>(None))
+                self.scratch.plain.extend(scalars.values.iter().flat_map(|value| value.to_le_bytes()));
+                self.chunk(None, Encoding::PLAIN, counts, counts.statistics::<DoubleType>(None))
             }
             Column::Boolean(scalars) => {
                 let counts = self.flat_levels(scalars.presence.iter())?;
-                pack(scalars.values.iter().map(|&value| value.into()), 1, &mut self.scratch.page);
-                self.chunk(Encoding::PLAIN, counts, counts.statistics::<BoolType>(None))
+                pack(scalars.values.iter().map(|&value| value.into()), 1, &mut self.scratch.plain);
+                self.chunk(None, Encoding::PLAIN, counts, counts.statistics::<BoolType>(None))
             }
-            Column::Map(maps) => [&maps.keys, &maps.values].into_iter().try_for_each(|texts| {
-                let counts = self.map_levels(&maps.sizes);
-                self.texts(texts, counts)
-            }),
+            Column::Map(maps) => {
+                let repetition = repetition_levels(&maps.sizes);
+                let levels = |encoder: &mut Self| Ok(encoder.map_levels(&repetition, &maps.sizes));
+                self.texts(&maps.keys, levels)?;
+                self.texts(&maps.values, levels)
+            }
         }
     }
 
@@ -186,28 +213,20 @@ impl GroupEncoder<'_> {
         if self.leaf().max_def_level() == 0 {
             ensure!(nulls == 0, "the column {} may not be NULL", self.leaf().name());
         } else {
-            self.levels(1, |levels| presence.for_each(|(present, count)| levels.push(present.into(), count)));
+            write_levels(1, &mut self.scratch.plain, |levels| match nulls {
+                0 => levels.push(1, self.rows),
+                _ => presence.for_each(|(present, count)| levels.push(present.into(), count)),
+            });
         }
         Ok(Counts { values: self.rows, nulls })
     }
 
     /// Starts the data page of a map's keys or values.
-    fn map_levels(&mut self, sizes: &Repeats<u32>) -> Counts {
-        self.levels(1, |repetition| {
-            for (size, rows) in sizes.iter() {
-                if size <= 1 {
-                    repetition.push(0, rows);
-                    continue;
-                }
-                for _ in 0..rows {
-                    repetition.push(0, 1);
-                    repetition.push(1, size as usize - 1);
-                }
-            }
-        });
+    fn map_levels(&mut self, repetition: &[u8], sizes: &Repeats<u32>) -> Counts {
+        self.scratch.plain.extend_from_slice(repetition);
         let defined = self.leaf().max_def_level() as u32;
         let mut counts = Counts { values: 0, nulls: 0 };
-        self.levels(defined, |definition| {
+        write_levels(defined, &mut self.scratch.plain, |definition| {
             for (size, rows) in sizes.iter() {
                 let values = rows * size.max(1) as usize;
                 definition.push(if size == 0 { 0 } else { defined }, values);
@@ -218,37 +237,37 @@ impl GroupEncoder<'_> {
         counts
     }
 
-    fn levels(&mut self, greatest: u32, fill: impl FnOnce(&mut Hybrid<'_>)) {
-        let page = &mut self.scratch.page;
-        let length_at = page.len()..page.len() + size_of::<u32>();
-        page.resize(length_at.end, 0);
-        let mut levels = Hybrid::new(bit_width(greatest.into()), page);
-        fill(&mut levels);
-        levels.finish();
-        let length = (page.len() - length_at.end) as u32;
-        page[length_at].copy_from_slice(&length.to_le_bytes());
-    }
-
-    fn texts(&mut self, texts: &Texts, counts: Counts) -> Result<()> {
+    /// `levels` starts the data page.
+    fn texts(&mut self, texts: &Texts, levels: impl FnOnce(&mut Self) -> Result<Counts>) -> Result<()> {
         use parquet::data_type::ByteArrayType;
-        if counts.nulls == counts.values {
-            return self.chunk(Encoding::PLAIN, counts, counts.statistics::<ByteArrayType>(None));
+        let dictionary = &texts.dictionary;
+        if dictionary.len() == 0 {
+            let counts = levels(self)?;
+            return self.chunk(None, Encoding::PLAIN, counts, counts.statistics::<ByteArrayType>(None));
         }
-        let Scratch { dictionary, dictionary_page, page, .. } = &mut *self.scratch;
-        dictionary.build(texts);
-        dictionary.write(texts, dictionary_page, page);
         // Every table begins with `run`.
         if self.chunks.is_empty() {
-            self.runs = dictionary.texts(texts).map(|run| String::from_utf8_lossy(run).into_owned()).collect();
+            self.runs = dictionary.texts().map(|run| String::from_utf8_lossy(run).into_owned()).collect();
         }
+        let is_indexed = self.searched_column == Some(self.leaf().name()) && dictionary.bytes() >= MIN_INDEXED_BYTES;
+        let order = dictionary.page_order();
+        let page = self.scratch.dictionary_page(dictionary, &order, is_indexed.then_some(&mut self.index))?;
+        let counts = levels(self)?;
+        write_indices(texts, &order, &mut self.scratch.plain);
         let owned = |text: &[u8]| ByteArray::from(text.to_vec());
-        let bounds = dictionary.bounds(texts).map(|(least, greatest)| (owned(least), owned(greatest)));
-        self.chunk(Encoding::RLE_DICTIONARY, counts, counts.statistics::<ByteArrayType>(bounds))
+        let bounds = dictionary.bounds().map(|(least, greatest)| (owned(least), owned(greatest)));
+        self.chunk(Some(page), Encoding::RLE_DICTIONARY, counts, counts.statistics::<ByteArrayType>(bounds))
     }
 
-    /// Writes the pages that have been made.
-    fn chunk(&mut self, encoding: Encoding, counts: Counts, statistics: Statistics) -> Result<()> {
-        let pages = self.scratch.take_pages(encoding, counts.values)?;
+    /// Writes the data page that has been made, after its dictionary.
+    fn chunk(
+        &mut self,
+        dictionary: Option<CompressedPage>,
+        encoding: Encoding,
+        counts: Counts,
+        statistics: Statistics,
+    ) -> Result<()> {
+        let pages: Vec<_> = dictionary.into_iter().chain([self.scratch.data_page(encoding, counts.values)?]).collect();
         let kinds: Vec<_> = pages
             .iter()
             .map(|page| PageEncodingStats { page_type: page.page_type(), encoding: page.encoding(), count: 1 })
@@ -282,4 +301,51 @@ impl GroupEncoder<'_> {
         });
         Ok(())
     }
+}
+
+fn write_levels(greatest: u32, page: &mut Vec<u8>, fill: impl FnOnce(&mut Hybrid<'_>)) {
+    let length_at = page.len()..page.len() + size_of::<u32>();
+    page.resize(length_at.end, 0);
+    let mut levels = Hybrid::new(bit_width(greatest.into()), page);
+    fill(&mut levels);
+    levels.finish();
+    let length = (page.len() - length_at.end) as u32;
+    page[length_at].copy_from_slice(&length.to_le_bytes());
+}
+
+/// Where each row begins among the pairs of a map.
+fn repetition_levels(sizes: &Repeats<u32>) -> Vec<u8> {
+    let mut levels = Vec::new();
+    write_levels(1, &mut levels, |repetition| {
+        for (size, rows) in sizes.iter() {
+            if size <= 1 {
+                repetition.push(0, rows);
+                continue;
+            }
+            for _ in 0..rows {
+                repetition.push(0, 1);
+                repetition.push(1, size as usize - 1);
+            }
+        }
+    });
+    levels
+}
+
+/// Appends each text's place in a dictionary page that has the ids in this `order`.
+fn write_indices(texts: &Texts, order: &[u32], page: &mut Vec<u8>) {
+    let mut places = vec![0; order.len()];
+    order.iter().zip(0..).for_each(|(&id, place)| places[id as usize] = place);
+    // Indices that do not straddle bytes let zstd find the sequences that repeat.
+    let width = match bit_width(order.len().saturating_sub(1) as u64) {
+        narrow @ ..8 => narrow.next_power_of_two(),
+        wide => wide.next_multiple_of(8),
+    };
+    page.push(width as u8);
+    let mut indices = Hybrid::new(width, page);
+    for (id, count) in texts.ids.iter() {
+        if id != Texts::NULL {
+            indices.push(places[id as usize], count);
+        }
+    }
+    indices.finish();
 }

@@ -9,6 +9,9 @@ mod bits;
 mod columns;
 mod dictionary;
 mod encode;
+mod framed_chunk;
+mod frames;
+mod grams;
 mod reader;
 mod rows;
 #[cfg(test)]
@@ -16,6 +19,9 @@ mod tests;
 
 pub(crate) use batches::BatchWriter;
 pub(crate) use encode::{EncodedGroup, encode, parquet_schema};
+pub(crate) use framed_chunk::FramedChunk;
+pub(crate) use frames::{Frame, searched_column};
+pub(crate) use grams::{GramFilter, Grams, ODD_LETTERS};
 pub(crate) use reader::{PartReader, Stretch};
 pub(crate) use rows::{Row, Rows};
 

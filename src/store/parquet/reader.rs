@@ -13,6 +13,7 @@ use arrow::datatypes::{
 };
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::file::metadata::ParquetMetaData;
 
 use super::VERSION_KEY;
 use super::rows::Row;
@@ -52,6 +53,10 @@ impl PartReader {
     pub(crate) fn format_version(&self) -> Option<u64> {
         let pairs = self.metadata.metadata().file_metadata().key_value_metadata()?;
         pairs.iter().find(|pair| pair.key == VERSION_KEY)?.value.as_ref()?.parse().ok()
+    }
+
+    pub(crate) fn footer(&self) -> &ParquetMetaData {
+        self.metadata.metadata()
     }
 
     pub(crate) fn row_count(&self) -> u64 {

@@ -1,9 +1,11 @@
 //! Whatever is encoded here, the `parquet` crate's own reader reads back.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::{Float64Type, Int64Type, TimestampMicrosecondType};
+use bytes::Bytes;
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::writer::SerializedFileWriter;
 use proptest::collection::{btree_map, vec};
@@ -30,7 +32,7 @@ impl Sample {
     fn fill(&self, row: &mut Row<'_>) {
         row.text("run").text("source").integer(self.line).text("go").text("").text("").text(self.name.as_str());
         row.text("passed").integer(1).integer(self.start).integer(None).boolean(self.inferred).double(self.seconds);
-        row.text(None).text(None).text(self.output.as_deref());
+        row.text(self.output.as_deref()).text(None).text(self.output.as_deref());
         row.map(self.attrs.iter().map(|(key, value)| (key.as_str(), value.as_str())));
     }
 
@@ -83,6 +85,41 @@ fn sample() -> impl Strategy<Value = Sample> {
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn open_frames_give_their_texts_and_no_filter_hides_one(
+        repeats in vec((of("[a-cA é]{0,40}"), prop_oneof![1..3_usize, 1..70_usize]), 10..400),
+        every in 1..4_usize,
+    ) {
+        let outputs: Vec<_> = repeats.into_iter().flat_map(|(output, count)| vec![output; count]).collect();
+        let mut rows = Rows::new(Table::TestResults);
+        for output in &outputs {
+            rows.push(|row| Sample { output: output.clone(), ..Sample::default() }.fill(row));
+        }
+        let mut group = encode(&mut rows).unwrap();
+        let (index, mut file) = (std::mem::take(&mut group.index), Vec::new());
+        prop_assume!(!index.is_empty());
+        let schema = parquet_schema(Table::TestResults).root_schema_ptr();
+        let mut writer = SerializedFileWriter::new(&mut file, schema, Arc::default()).unwrap();
+        group.append_to(&mut writer).unwrap();
+        let footer = writer.close().unwrap();
+        let column = footer.row_group(0).columns().iter().find(|it| it.column_descr().name() == "failure_message");
+        let chunk = FramedChunk::new(column.unwrap(), index.into()).unwrap();
+        let read = |range: Range<u64>| Bytes::copy_from_slice(&file[range.start as usize..range.end as usize]);
+
+        let open: Vec<&Frame> = chunk.frames.iter().step_by(every).collect();
+        let compressed: Vec<_> = open.iter().map(|frame| read(frame.bytes.clone())).collect();
+        let dictionary = FramedChunk::dictionary(&open, &compressed).unwrap();
+        let entries = chunk.entries_of_rows(read(chunk.data_page())).unwrap();
+        for ((key, entry), output) in chunk.keys(&open, &entries).iter().zip(&entries).zip(&outputs) {
+            let frame = entry.and_then(|entry| open.iter().find(|frame| frame.entries.contains(&(entry as usize))));
+            let expected = output.as_deref().map(|text| if frame.is_some() { text } else { "" });
+            prop_assert_eq!(key.map(|key| dictionary.as_string_view().value(key as usize)), expected);
+            if let (Some(frame), Some(text)) = (frame, expected) {
+                prop_assert!(text.as_bytes().windows(7).filter_map(Grams::of).all(|grams| frame.grams.may_hold(&grams)));
+            }
+        }
+    }
 
     #[test]
     fn any_rows_come_back(repeats in vec((sample(), prop_oneof![1..3_usize, 1..70_usize]), 1..40)) {

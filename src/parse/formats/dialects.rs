@@ -1,19 +1,22 @@
 //! What each JSON logger calls its time, level and message. A new one is a row in [`DIALECTS`].
 
-use std::borrow::Cow;
-
 use super::json::{self, Fields};
+use super::members::key_bit;
 use crate::model::Level;
 use crate::parse::level;
+
+macro_rules! keys {
+    ($($path:literal),* $(,)?) => { &[$(Key::new($path)),*] };
+}
 
 /// Each list of keys is in the order of preference. `a/b` is the member `b` of the object `a`.
 pub(super) struct Dialect {
     /// The keys by which it is told: a record has them all.
-    marks: &'static [&'static str],
-    pub(super) time: &'static [&'static str],
-    pub(super) level: &'static [&'static str],
-    pub(super) message: &'static [&'static str],
-    pub(super) caller: &'static [&'static str],
+    marks: &'static [Key],
+    pub(super) time: &'static [Key],
+    pub(super) level: &'static [Key],
+    pub(super) message: &'static [Key],
+    pub(super) caller: &'static [Key],
     /// The level that a number stands for.
     numbered: fn(u32) -> Option<Level>,
     /// The level of a record that states none.
@@ -24,9 +27,9 @@ pub(super) struct Dialect {
 
 /// zap, logrus, slog, zerolog, klog, winston, structlog, Logstash, ECS and their like.
 const COMMON: Dialect = Dialect {
-    marks: &[],
-    time: &["ts", "time", "timestamp", "@timestamp", "t"],
-    level: &[
+    marks: keys![],
+    time: keys!["ts", "time", "timestamp", "@timestamp", "t"],
+    level: keys![
         "level",
         "severity",
         "lvl",
@@ -37,8 +40,8 @@ const COMMON: Dialect = Dialect {
         "levelname",
         "severityText",
     ],
-    message: &["msg", "message"],
-    caller: &["caller", "pos", "file", "source"],
+    message: keys!["msg", "message"],
+    caller: keys!["caller", "pos", "file", "source"],
     numbered: |_| None,
     unstated: level_of_klog,
     fields: None,
@@ -47,87 +50,115 @@ const COMMON: Dialect = Dialect {
 /// The first whose marks a record has is its dialect.
 static DIALECTS: &[Dialect] = &[
     // hclog
-    Dialect { marks: &["@message"], level: &["@level"], message: &["@message"], caller: &["@caller"], ..COMMON },
+    Dialect {
+        marks: keys!["@message"],
+        level: keys!["@level"],
+        message: keys!["@message"],
+        caller: keys!["@caller"],
+        ..COMMON
+    },
     // Serilog's compact format, which leaves out the level Information
     Dialect {
-        marks: &["@t"],
-        time: &["@t"],
-        level: &["@l"],
-        message: &["@m", "@mt"],
+        marks: keys!["@t"],
+        time: keys!["@t"],
+        level: keys!["@l"],
+        message: keys!["@m", "@mt"],
         unstated: |_| Some(Level::Info),
         ..COMMON
     },
     // Serilog's JsonFormatter
     Dialect {
-        marks: &["Timestamp", "Level"],
-        time: &["Timestamp"],
-        level: &["Level"],
-        message: &["RenderedMessage", "Message", "MessageTemplate"],
+        marks: keys!["Timestamp", "Level"],
+        time: keys!["Timestamp"],
+        level: keys!["Level"],
+        message: keys!["RenderedMessage", "Message", "MessageTemplate"],
         fields: Some("Properties"),
         ..COMMON
     },
     // Microsoft.Extensions.Logging
     Dialect {
-        marks: &["LogLevel", "Message"],
-        time: &["Timestamp"],
-        level: &["LogLevel"],
-        message: &["Message"],
+        marks: keys!["LogLevel", "Message"],
+        time: keys!["Timestamp"],
+        level: keys!["LogLevel"],
+        message: keys!["Message"],
         ..COMMON
     },
     // python-json-logger, whose keys each program chooses
-    Dialect { marks: &["levelname"], ..PYTHON },
-    Dialect { marks: &["levelno"], ..PYTHON },
-    Dialect { marks: &["asctime"], ..PYTHON },
+    Dialect { marks: keys!["levelname"], ..PYTHON },
+    Dialect { marks: keys!["levelno"], ..PYTHON },
+    Dialect { marks: keys!["asctime"], ..PYTHON },
     // Loguru
     Dialect {
-        marks: &["text", "record/level"],
-        time: &["record/time/repr"],
-        level: &["record/level/name"],
-        message: &["record/message"],
+        marks: keys!["text", "record/level"],
+        time: keys!["record/time/repr"],
+        level: keys!["record/level/name"],
+        message: keys!["record/message"],
         ..COMMON
     },
     // structlog
-    Dialect { marks: &["event", "level"], message: &["msg", "message", "event"], numbered: level_of_pino, ..COMMON },
+    Dialect {
+        marks: keys!["event", "level"],
+        message: keys!["msg", "message", "event"],
+        numbered: level_of_pino,
+        ..COMMON
+    },
     // Rust's tracing
     Dialect {
-        marks: &["fields", "level"],
-        message: &["msg", "message", "fields/message"],
+        marks: keys!["fields", "level"],
+        message: keys!["msg", "message", "fields/message"],
         fields: Some("fields"),
         numbered: level_of_pino,
         ..COMMON
     },
     // Monolog
-    Dialect { marks: &["level_name", "datetime"], time: &["datetime"], level: &["level_name"], ..COMMON },
+    Dialect { marks: keys!["level_name", "datetime"], time: keys!["datetime"], level: keys!["level_name"], ..COMMON },
     // Log4j's JsonLayout
-    Dialect { marks: &["loggerName", "level"], time: &["timeMillis", "instant", "timestamp", "@timestamp"], ..COMMON },
+    Dialect {
+        marks: keys!["loggerName", "level"],
+        time: keys!["timeMillis", "instant", "timestamp", "@timestamp"],
+        ..COMMON
+    },
     // GELF
-    Dialect { marks: &["short_message"], message: &["short_message"], numbered: level::of_syslog, ..COMMON },
+    Dialect { marks: keys!["short_message"], message: keys!["short_message"], numbered: level::of_syslog, ..COMMON },
     // PostgreSQL's jsonlog
-    Dialect { marks: &["error_severity"], level: &["error_severity"], ..COMMON },
+    Dialect { marks: keys!["error_severity"], level: keys!["error_severity"], ..COMMON },
     // MongoDB
-    Dialect { marks: &["t/$date", "s"], time: &["t/$date"], level: &["s"], ..COMMON },
+    Dialect { marks: keys!["t/$date", "s"], time: keys!["t/$date"], level: keys!["s"], ..COMMON },
     // Go's and .NET's field names, left as they are
-    Dialect { marks: &["Time", "Level"], time: &["Time"], level: &["Level"], message: &["Msg", "Message"], ..COMMON },
+    Dialect {
+        marks: keys!["Time", "Level"],
+        time: keys!["Time"],
+        level: keys!["Level"],
+        message: keys!["Msg", "Message"],
+        ..COMMON
+    },
     // Google Cloud Logging
-    Dialect { marks: &["textPayload"], message: &["textPayload"], ..COMMON },
+    Dialect { marks: keys!["textPayload"], message: keys!["textPayload"], ..COMMON },
     // zap's development keys
-    Dialect { marks: &["L", "M"], time: &["T"], level: &["L"], message: &["M"], caller: &["C"], ..COMMON },
+    Dialect {
+        marks: keys!["L", "M"],
+        time: keys!["T"],
+        level: keys!["L"],
+        message: keys!["M"],
+        caller: keys!["C"],
+        ..COMMON
+    },
     // pino and bunyan
-    Dialect { marks: &["level", "time"], numbered: level_of_pino, ..COMMON },
-    Dialect { marks: &["level", "pid", "hostname"], numbered: level_of_pino, ..COMMON },
+    Dialect { marks: keys!["level", "time"], numbered: level_of_pino, ..COMMON },
+    Dialect { marks: keys!["level", "pid", "hostname"], numbered: level_of_pino, ..COMMON },
 ];
 
 const PYTHON: Dialect = Dialect {
-    time: &["asctime", "timestamp", "created", "@timestamp", "ts", "time"],
-    level: &["levelname", "levelno", "level", "severity"],
-    message: &["message", "msg", "event"],
+    time: keys!["asctime", "timestamp", "created", "@timestamp", "ts", "time"],
+    level: keys!["levelname", "levelno", "level", "severity"],
+    message: keys!["message", "msg", "event"],
     numbered: |number| level_by_tens(number + 10),
     ..COMMON
 };
 
 impl Dialect {
     pub(super) fn of(fields: &Fields<'_>) -> &'static Dialect {
-        let fits = |dialect: &&Dialect| dialect.marks.iter().all(|mark| value_at(fields, mark).is_some());
+        let fits = |dialect: &&Dialect| dialect.marks.iter().all(|mark| mark.find(fields).is_some());
         DIALECTS.iter().find(fits).unwrap_or(&COMMON)
     }
 
@@ -140,12 +171,45 @@ impl Dialect {
     }
 }
 
-/// The text of the value at a key or a path, unless it is missing or null.
-pub(super) fn value_at<'a>(fields: &Fields<'a>, path: &str) -> Option<Cow<'a, str>> {
-    // Paths are few, and this is asked many times for each line.
-    match path.bytes().position(|byte| byte == b'/') {
-        Some(slash) => value_at(&json::fields(fields.raw(&path[..slash])?)?, &path[slash + 1..]),
-        None => fields.raw(path).map(json::text),
+/// A key or a path. Each line is asked for dozens, so what rules one out is worked out when compiling.
+pub(super) struct Key {
+    path: &'static str,
+    /// How much of the path is its first key.
+    first_length: usize,
+    first_bit: u128,
+}
+
+/// The value at a key.
+pub(super) struct Found<'a> {
+    pub(super) key: &'static str,
+    pub(super) json: &'a str,
+    /// Its place among the record's members, unless it lies inside one.
+    pub(super) index: Option<usize>,
+}
+
+impl Key {
+    const fn new(path: &'static str) -> Key {
+        let mut first_length = 0;
+        while first_length < path.len() && path.as_bytes()[first_length] != b'/' {
+            first_length += 1;
+        }
+        Key { path, first_length, first_bit: key_bit(path.split_at(first_length).0) }
+    }
+
+    /// `None` if it is missing or null.
+    #[inline]
+    pub(super) fn find<'a>(&self, fields: &Fields<'a>) -> Option<Found<'a>> {
+        if fields.may_have(self.first_bit) { self.search(fields) } else { None }
+    }
+
+    fn search<'a>(&self, fields: &Fields<'a>) -> Option<Found<'a>> {
+        let (first, rest) = self.path.split_at(self.first_length);
+        let (index, json) = fields.find(first)?;
+        if rest.is_empty() {
+            return Some(Found { key: self.path, json, index: Some(index) });
+        }
+        let json = rest[1..].split('/').try_fold(json, |object, key| json::fields(object)?.raw(key))?;
+        Some(Found { key: self.path, json, index: None })
     }
 }
 

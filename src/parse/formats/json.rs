@@ -1,19 +1,16 @@
 //! A JSON object a line: the records of structured loggers, whose keys `dialects` knows.
 
 use std::borrow::Cow;
-use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
-
-use super::dialects::{Dialect, value_at};
+use super::dialects::{Dialect, Key};
+pub(in crate::parse) use super::members::Members as Fields;
 use super::{Format, audit, kube_event, monitor, one_line, plain};
 use crate::model::limits::MAX_NESTING;
 use crate::model::{Limit, Micros, SECOND};
 use crate::parse::kubernetes;
 use crate::parse::record::Record;
 use crate::text::pairs::write_pair;
-use crate::text::quote::{split_quoted, unescape};
+use crate::text::quote::{split_quoted, unescape, unescape_into};
 use crate::text::time::{Stamp, dated, from_epoch, with_month_name};
 
 pub(in crate::parse) static FORMAT: Format = Format {
@@ -33,36 +30,41 @@ pub(in crate::parse) static FORMAT: Format = Format {
     ],
 };
 
-/// The members of an object, in their order and with their values still as JSON.
-pub(in crate::parse) struct Fields<'a>(Vec<(Cow<'a, str>, &'a str)>);
-
 /// `None` unless all of `json` is one object.
+#[inline]
 pub(in crate::parse) fn fields(json: &str) -> Option<Fields<'_>> {
-    if json.starts_with('{') { serde_json::from_str(json).ok() } else { None }
+    Fields::of(json)
 }
 
 /// A JSON string's text; any other value as it is written.
+#[inline]
 pub(in crate::parse) fn text(json: &str) -> Cow<'_, str> {
-    match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(inside) if inside.contains('\\') => Cow::Owned(unescape(inside)),
-        Some(inside) => Cow::Borrowed(inside),
-        None => Cow::Borrowed(json),
+    match unquoted(json) {
+        Some(inside) if has_escapes(inside) => Cow::Owned(unescape(inside)),
+        inside => Cow::Borrowed(inside.unwrap_or(json)),
     }
 }
 
+/// Appends what [`text`] gives.
+#[inline]
+fn push_text(json: &str, out: &mut String) {
+    match unquoted(json) {
+        Some(inside) => unescape_into(inside, out),
+        None => out.push_str(json),
+    }
+}
+
+#[inline]
+fn unquoted(json: &str) -> Option<&str> {
+    json.strip_prefix('"')?.strip_suffix('"')
+}
+
+#[inline]
+fn has_escapes(inside: &str) -> bool {
+    memchr::memchr(b'\\', inside.as_bytes()).is_some()
+}
+
 impl<'a> Fields<'a> {
-    pub(in crate::parse) fn raw(&self, key: &str) -> Option<&'a str> {
-        self.0.iter().find(|(name, value)| name == key && *value != "null").map(|(_, value)| *value)
-    }
-
-    fn index_of(&self, key: &str) -> Option<usize> {
-        self.0.iter().position(|(name, value)| name == key && *value != "null")
-    }
-
-    pub(in crate::parse) fn has(&self, key: &str) -> bool {
-        self.0.iter().any(|(name, _)| name == key)
-    }
-
     /// Empty where the key is missing or null.
     pub(in crate::parse) fn text(&self, key: &str) -> Cow<'a, str> {
         self.raw(key).map(text).unwrap_or_default()
@@ -70,7 +72,7 @@ impl<'a> Fields<'a> {
 
     /// Empty where the value is no object.
     pub(in crate::parse) fn object(&self, key: &str) -> Fields<'a> {
-        self.raw(key).and_then(fields).unwrap_or(Fields(Vec::new()))
+        self.raw(key).and_then(fields).unwrap_or_default()
     }
 
     pub(in crate::parse) fn stamp(&self, key: &str) -> Option<Stamp> {
@@ -80,41 +82,9 @@ impl<'a> Fields<'a> {
     /// Whether this is a record of a log, and no manifest or metadata.
     pub(in crate::parse) fn is_record(&self) -> bool {
         let dialect = Dialect::of(self);
-        let has_any = |keys: &[&str]| keys.iter().any(|key| value_at(self, key).is_some());
+        let has_any = |keys: &[Key]| keys.iter().any(|key| key.find(self).is_some());
         [dialect.message, dialect.time, dialect.level].into_iter().filter(|keys| has_any(keys)).count() >= 2
             || ["auditID", "involvedObject", "regarding", "locator"].iter().any(|key| self.has(key))
-    }
-}
-
-impl<'a, 'b> IntoIterator for &'b Fields<'a> {
-    type Item = (&'b str, &'a str);
-    type IntoIter =
-        std::iter::Map<std::slice::Iter<'b, (Cow<'a, str>, &'a str)>, fn(&'b (Cow<'a, str>, &'a str)) -> Self::Item>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.0.iter().map(|(key, value)| (key, value))
-    }
-}
-
-impl<'de> Deserialize<'de> for Fields<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Members;
-        impl<'de> Visitor<'de> for Members {
-            type Value = Fields<'de>;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Fields<'de>, A::Error> {
-                let mut members = Vec::with_capacity(16);
-                while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-                    members.push((text(key.get()), value.get()));
-                }
-                Ok(Fields(members))
-            }
-        }
-        deserializer.deserialize_map(Members)
     }
 }
 
@@ -132,7 +102,7 @@ fn java_instant(json: &str) -> Option<Stamp> {
 }
 
 fn start(line: &str, record: &mut Record) -> bool {
-    fields(line).map(|fields| read(&fields, record)).is_some()
+    fields(line).as_ref().map(|fields| read(fields, record)).is_some()
 }
 
 pub(in crate::parse) fn read(fields: &Fields<'_>, record: &mut Record) {
@@ -182,25 +152,26 @@ impl Taken {
 /// A value that does not suit its column stays a field, and so does an object that holds one which does.
 fn read_header(fields: &Fields<'_>, dialect: &Dialect, record: &mut Record) -> Taken {
     let mut taken = Taken::default();
-    let values = |keys: &'static [&'static str]| keys.iter().filter_map(|key| Some((*key, value_at(fields, key)?)));
-    if let Some((key, message)) = values(dialect.message).next() {
-        record.message.push_str(message.trim_end_matches('\n'));
+    let found = |keys: &'static [Key]| keys.iter().filter_map(|key| key.find(fields));
+    if let Some(message) = found(dialect.message).next() {
+        push_text(message.json, &mut record.message);
+        record.message.truncate(record.message.trim_end_matches('\n').len());
         record.attrs.insert("msg", &record.message);
-        taken.message = fields.index_of(key);
+        taken.message = message.index;
     }
-    if let Some((key, level)) = values(dialect.level).find_map(|(key, value)| Some((key, dialect.read_level(&value)?)))
-    {
-        record.level = Some(level);
-        taken.level = fields.index_of(key);
-    } else {
-        record.level = (dialect.unstated)(fields);
+    match found(dialect.level).find_map(|level| Some((dialect.read_level(&text(level.json))?, level.index))) {
+        Some((level, index)) => (record.level, taken.level) = (Some(level), index),
+        None => record.level = (dialect.unstated)(fields),
     }
-    if let Some((key, caller)) = values(dialect.caller).find(|(_, value)| plain::is_caller(value)) {
-        record.caller.push_str(&caller);
-        taken.caller = fields.index_of(key);
+    for caller in found(dialect.caller) {
+        let value = text(caller.json);
+        if plain::is_caller(&value) {
+            record.caller.push_str(&value);
+            taken.caller = caller.index;
+            break;
+        }
     }
-    let times =
-        values(dialect.time).filter_map(|(key, value)| Time::of(fields.index_of(key), key, &value, taken.message));
+    let times = found(dialect.time).filter_map(|time| Time::of(time.index, time.key, &text(time.json), taken.message));
     if let Some(time) = times.min_by_key(|time| (time.may_be_payload, time.index)) {
         record.stamp = Some(time.stamp);
         // With text after its time, it stays a field too.

@@ -12,6 +12,7 @@ pub(super) mod json;
 pub(super) mod klog;
 pub(super) mod kube_event;
 pub(super) mod logfmt;
+mod members;
 pub(super) mod monitor;
 mod ovs;
 pub(super) mod plain;

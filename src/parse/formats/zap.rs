@@ -45,7 +45,9 @@ fn read(line: &str, record: &mut Record) -> Option<()> {
     let (bare, fields) = rest.find("\t{").map_or((rest, ""), |at| (&rest[..at], &rest[at + 1..]));
     record.attrs.insert("msg", bare);
     record.attrs.extend(logger.map(|logger| ("logger", logger)));
-    record.attrs.extend(json::fields(fields).iter().flatten().map(|(key, value)| (key, json::text(value))));
+    record
+        .attrs
+        .extend(json::fields(fields).as_ref().into_iter().flatten().map(|(key, value)| (key, json::text(value))));
     Some(())
 }
 

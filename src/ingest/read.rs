@@ -131,7 +131,8 @@ impl TaskReader<'_> {
         run: &RunPlan<'_>,
     ) -> Result<(Outcome, Parsed, Digest)> {
         let mut input = Digesting::new(bytes, run.ledger.sources.get(context.name), self.worker);
-        let mut sink = SourceSink::new(&run.name, context.name, &mut self.writers, &self.job.fresh_reports);
+        let mut sink =
+            SourceSink::new(&run.name, context.name, &mut self.writers, self.worker, &self.job.fresh_reports);
         let outcome = catch_unwind(AssertUnwindSafe(|| read_source(&mut input, context, &mut sink)));
         let parsed = sink.finish();
         let outcome = outcome.unwrap_or_else(|panic| after_panic(&*panic, &parsed));

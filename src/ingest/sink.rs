@@ -1,5 +1,6 @@
 //! Where the records of one source go: from its parser, and later from merging.
 
+use std::any::Any;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -7,13 +8,17 @@ use serde::Serialize;
 use super::fresh::FreshReports;
 use super::ledger::RowCounts;
 use super::reports::{EventReport, Spool};
-use super::tables::{Owner, Writers};
+use super::tables::{Owner, Writers, event_row};
 use crate::merge::Report;
 use crate::model::{
-    Attrs, Event, Interval, IntervalKind, Limit, MonitorHints, Object, Resource, Sink, TestResult, TestSuite,
+    Attrs, Branch, Event, Interval, IntervalKind, Limit, MonitorHints, Object, PieceSink, Resource, Sink, TestResult,
+    TestSuite,
 };
 use crate::schema::Table;
+use crate::store::{DetachedRows, Worker};
 
+/// A piece of klog nearly fills a row group, which ends with the piece.
+const PIECE_BYTES: usize = 12 << 20;
 const MAX_NOTES: usize = 5;
 const MAX_SORTED_BYTES: usize = 32 << 20;
 /// Intervals that need not wait are written while they are still in the processor's cache.
@@ -53,11 +58,19 @@ pub(super) struct Parsed {
     pub(super) notes: Vec<String>,
 }
 
+impl Parsed {
+    fn count(&mut self, event: &Event<'_>) {
+        self.records += 1;
+        self.unrecognized += u64::from(event.format == "text");
+    }
+}
+
 /// Takes what a parser finds. Once a record of a table has to wait for merging, those after it wait too, so that the
 /// source keeps its order.
 pub(super) struct SourceSink<'a, 'w> {
     owner: Owner<'a>,
     writers: &'a mut Writers<'w>,
+    worker: &'a Worker<'a>,
     spool: Spool<'a>,
     sorter: Sorter,
     events_wait: bool,
@@ -70,12 +83,14 @@ impl<'a, 'w> SourceSink<'a, 'w> {
         run: &'a str,
         source: &'a str,
         writers: &'a mut Writers<'w>,
+        worker: &'a Worker<'a>,
         fresh: &'a FreshReports,
     ) -> SourceSink<'a, 'w> {
         let owner = Owner { run, source };
         SourceSink {
             owner,
             writers,
+            worker,
             spool: Spool::new(owner, fresh),
             sorter: Sorter::default(),
             events_wait: false,
@@ -94,11 +109,6 @@ impl<'a, 'w> SourceSink<'a, 'w> {
         self.spool.push(report, self.writers.of(Table::Reports));
     }
 
-    fn count(&mut self, event: &Event<'_>) {
-        self.parsed.records += 1;
-        self.parsed.unrecognized += u64::from(event.format == "text");
-    }
-
     fn flush_intervals(&mut self) {
         self.sorter.drain(|interval| {
             if self.intervals_wait {
@@ -113,7 +123,7 @@ impl<'a, 'w> SourceSink<'a, 'w> {
 
 impl Sink for SourceSink<'_, '_> {
     fn event(&mut self, event: &Event<'_>, attrs: &Attrs) {
-        self.count(event);
+        self.parsed.count(event);
         if self.events_wait {
             self.report(EventReport::Event(event, attrs));
         } else {
@@ -123,14 +133,14 @@ impl Sink for SourceSink<'_, '_> {
     }
 
     fn monitor(&mut self, event: &Event<'_>, attrs: &Attrs, hints: MonitorHints) {
-        self.count(event);
+        self.parsed.count(event);
         // Merging makes intervals of the spans among them.
         (self.events_wait, self.intervals_wait) = (true, true);
         self.report(EventReport::Monitor { event, attrs, hints });
     }
 
     fn kube_event(&mut self, event: &Event<'_>, attrs: &Attrs) {
-        self.count(event);
+        self.parsed.count(event);
         // Merging makes intervals of those that tell of operators.
         (self.events_wait, self.intervals_wait) = (true, true);
         self.report(EventReport::KubeEvent(event, attrs));
@@ -174,6 +184,67 @@ impl Sink for SourceSink<'_, '_> {
         if notes.len() <= MAX_NOTES && !notes.iter().any(|earlier| earlier == note) {
             notes.push(if notes.len() < MAX_NOTES { note } else { "and more" }.to_owned());
         }
+    }
+
+    fn pieces(&mut self) -> Option<&mut dyn PieceSink> {
+        Some(self)
+    }
+}
+
+impl PieceSink for SourceSink<'_, '_> {
+    fn piece_bytes(&self) -> usize {
+        #[cfg(test)]
+        if self.owner.source == super::tests::SOURCE_IN_TINY_PIECES {
+            return 4096;
+        }
+        PIECE_BYTES
+    }
+
+    fn end_piece(&mut self) {
+        self.writers.of(Table::Events).end_group();
+    }
+
+    fn takes_branches(&self) -> bool {
+        !self.events_wait
+    }
+
+    fn helpers(&self) -> usize {
+        self.worker.helpers()
+    }
+
+    fn hand_off(&self, job: Box<dyn FnOnce() + Send>) {
+        self.worker.hand_off(job);
+    }
+
+    fn branch(&mut self) -> Box<dyn Branch> {
+        let (run, source) = (self.owner.run.to_owned(), self.owner.source.to_owned());
+        Box::new(EventsBranch { run, source, rows: self.writers.of(Table::Events).detach(), parsed: Parsed::default() })
+    }
+
+    fn join(&mut self, branch: Box<dyn Branch>) {
+        let branch = (branch as Box<dyn Any>).downcast::<EventsBranch>().expect("this sink made the branch");
+        self.parsed.records += branch.parsed.records;
+        self.parsed.unrecognized += branch.parsed.unrecognized;
+        self.parsed.rows.events += branch.parsed.records;
+        self.writers.of(Table::Events).attach(branch.rows);
+    }
+}
+
+struct EventsBranch {
+    run: String,
+    source: String,
+    rows: DetachedRows,
+    parsed: Parsed,
+}
+
+impl Branch for EventsBranch {
+    fn event(&mut self, event: &Event<'_>, attrs: &Attrs) {
+        self.parsed.count(event);
+        self.rows.write(&event_row(Owner { run: &self.run, source: &self.source }, event, attrs));
+    }
+
+    fn end_piece(&mut self) {
+        self.rows.end_group();
     }
 }
 

@@ -17,6 +17,34 @@ pub(super) struct Owner<'a> {
     pub(super) source: &'a str,
 }
 
+#[inline(always)]
+pub(super) fn event_row<'a>(owner: Owner<'a>, event: &'a Event<'_>, attrs: &'a Attrs) -> EventsRow<'a> {
+    EventsRow {
+        run: owner.run,
+        source: owner.source,
+        line: event.position.line as i64,
+        byte_offset: event.position.byte_offset as i64,
+        ts: event.ts,
+        ts_inferred: event.ts_inferred,
+        level: event.level.map(Level::as_str),
+        format: &event.format,
+        source_namespace: event.writer.namespace.as_deref(),
+        source_pod: event.writer.pod.as_deref(),
+        component: event.writer.container.as_deref(),
+        caller: event.caller.as_deref(),
+        pid: event.pid,
+        namespace: event.subject.namespace.as_deref(),
+        pod: event.subject.pod.as_deref(),
+        container: event.subject.container.as_deref(),
+        node: event.node.as_deref(),
+        locator: event.locator.as_deref(),
+        reason: event.reason.as_deref(),
+        duration_s: event.duration_s,
+        message: event.message.as_deref(),
+        attrs,
+    }
+}
+
 /// One task's writer for each table.
 pub(super) struct Writers<'a>([PartWriter<'a>; Table::ALL.len()]);
 
@@ -40,30 +68,7 @@ impl<'a> Writers<'a> {
     }
 
     pub(super) fn event(&mut self, owner: Owner<'_>, event: &Event<'_>, attrs: &Attrs) {
-        self.write(&EventsRow {
-            run: owner.run,
-            source: owner.source,
-            line: event.position.line as i64,
-            byte_offset: event.position.byte_offset as i64,
-            ts: event.ts,
-            ts_inferred: event.ts_inferred,
-            level: event.level.map(Level::as_str),
-            format: &event.format,
-            source_namespace: event.writer.namespace.as_deref(),
-            source_pod: event.writer.pod.as_deref(),
-            component: event.writer.container.as_deref(),
-            caller: event.caller.as_deref(),
-            pid: event.pid,
-            namespace: event.subject.namespace.as_deref(),
-            pod: event.subject.pod.as_deref(),
-            container: event.subject.container.as_deref(),
-            node: event.node.as_deref(),
-            locator: event.locator.as_deref(),
-            reason: event.reason.as_deref(),
-            duration_s: event.duration_s,
-            message: event.message.as_deref(),
-            attrs,
-        });
+        self.write(&event_row(owner, event, attrs));
     }
 
     pub(super) fn interval(&mut self, owner: Owner<'_>, interval: &Interval) {

@@ -17,6 +17,7 @@ use crate::store::{PartReader, Snapshot};
 const OUTAGE: &str = "Mar 09 10:20:00.000 - 12s   E disruption/kube-api connection/new stopped responding\n";
 
 pub(super) const SOURCE_THAT_PANICS: &str = "panics.log";
+pub(super) const SOURCE_IN_TINY_PIECES: &str = "pieces.log";
 
 struct Bench {
     folder: TempDir,
@@ -259,6 +260,33 @@ fn the_number_of_threads_changes_no_byte() {
     let alone = parts(1);
     assert!(alone.iter().filter(|(table, _)| *table == Table::Events).count() > 2);
     assert_eq!(parts(5), alone);
+}
+
+#[test]
+fn a_log_in_pieces_has_the_rows_of_a_whole_one_also_after_it_grew() {
+    let record = |n: usize| match n % 400 {
+        100 => klog(1, "Started syncing job \"a\""),
+        200 => "--- FAIL: TestOven (0.10s)\n".to_owned(),
+        300 => klog(2, "Finished syncing job \"a\" (1s)"),
+        _ => klog(1, &format!("\"Baked\" tray={n} log=<\n\tdone\n >")),
+    };
+    let log: String = (0..1500).map(record).chain([OUTAGE.to_owned()]).chain((0..150).map(record)).collect();
+    let stored = |name: &str, threads| {
+        let bench = Bench::new();
+        for text in [&log[..log.len() / 2], &log] {
+            bench.write(&format!("a/{name}"), text);
+            bench.ingest_with("a", threads, &Progress::default()).unwrap();
+        }
+        let parts = Snapshot::take(&bench.store).unwrap().unwrap().manifest.parts;
+        let hashes: Vec<_> =
+            parts.into_iter().filter(|part| part.table != Table::Ledger).map(|part| part.hash).collect();
+        (bench.rows().join("\n").replace(name, "a.log"), hashes)
+    };
+    let alone = stored(SOURCE_IN_TINY_PIECES, 1);
+    assert_eq!(alone.0, stored("whole.log", 1).0);
+    for threads in [2, 8] {
+        assert_eq!(stored(SOURCE_IN_TINY_PIECES, threads), alone);
+    }
 }
 
 #[test]

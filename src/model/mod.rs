@@ -5,6 +5,7 @@ mod facts;
 pub(crate) mod hints;
 pub(crate) mod limits;
 mod object;
+mod pieces;
 mod run;
 mod stored;
 
@@ -18,6 +19,7 @@ pub(crate) use facts::{Framework, Interval, IntervalKind, Status, TestResult, Te
 pub(crate) use hints::MonitorHints;
 pub(crate) use limits::Limit;
 pub(crate) use object::{Condition, Container, ContainerState, Object, Resource};
+pub(crate) use pieces::{Branch, PieceSink};
 pub(crate) use run::{JobResult, RunFacts, SourceFacts, SourceStatus, YearSource};
 
 /// Microseconds since 1970, UTC.
@@ -206,6 +208,10 @@ pub(crate) trait Sink {
     fn limit(&mut self, limit: Limit);
     /// Something that a reader of the rows should know, for `sources.note`.
     fn note(&mut self, _note: &str) {}
+    /// Set if a big log may be read on several threads.
+    fn pieces(&mut self) -> Option<&mut dyn PieceSink> {
+        None
+    }
 }
 
 /// A sink that keeps everything, for tests.

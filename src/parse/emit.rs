@@ -1,25 +1,18 @@
 //! Finished records into rows: each is an event, and some start, end or hold an interval or a test.
 
-use super::ci::CiWatcher;
+use super::followers::Followers;
 use super::record::{Extent, Names, Placed, Record};
-use super::steps::Steps;
-use super::syncs::Syncs;
 use super::year::Clock;
-use super::{Context, Outcome, trace};
+use super::{Context, Outcome};
 use crate::model::hints::{MonitorHints, Origin, TestHints};
-use crate::model::{Attrs, Event, Framework, Limit, RunFacts, Sink, Status, TestResult, to_micros};
-use crate::text::prow::JobUrl;
+use crate::model::{Attrs, Event, Framework, Limit, Sink, Status, TestResult, to_micros};
 
 pub(super) struct Emitter<'a> {
     pub(super) sink: &'a mut dyn Sink,
     pub(super) clock: Clock,
     /// The writer that the source's path gives.
     pub(super) writer: Names,
-    syncs: Syncs,
-    steps: Steps,
-    ci: CiWatcher,
-    /// The first two jobs that the text links to.
-    jobs: Vec<RunFacts>,
+    pub(super) followers: Followers,
 }
 
 impl<'a> Emitter<'a> {
@@ -32,15 +25,7 @@ impl<'a> Emitter<'a> {
             node: own(context.node),
         };
         let clock = Clock::new(head, context.name, context.dates);
-        Emitter {
-            sink,
-            clock,
-            writer,
-            syncs: Syncs::default(),
-            steps: Steps::default(),
-            ci: CiWatcher::default(),
-            jobs: Vec::new(),
-        }
+        Emitter { sink, clock, writer, followers: Followers::default() }
     }
 
     /// `writer` is given where the record's wrapper names one.
@@ -55,38 +40,16 @@ impl<'a> Emitter<'a> {
         }
         let event = record.event(placed, writer);
         self.sink.event(&event, &record.attrs);
-        match &*record.format {
-            "klog" => {}
-            "text" => note_jobs(&record.message, &mut self.jobs),
-            "ci_operator" | "logrus" | "json" | "go_log" => {
-                self.steps.observe(record.bare_message(), placed.ts, placed.position, self.sink);
-            }
-            _ => {}
-        }
-        // A CI system writes bare lines, and a pod's log is not the console of the run.
-        let is_bare = record.stamp.is_none() && record.caller.is_empty();
-        if (is_bare || record.format == "ci_operator") && writer.pod.is_empty() {
-            self.ci.observe(&record.message, placed.position, if placed.ts_inferred { None } else { placed.ts });
-        }
-        if record.duration_s.is_some() && trace::report(record, &event, self.sink).is_some() && self.syncs.are_closed()
-        {
-            self.sink.intervals_are_settled();
-        }
-        self.syncs.observe(record, &event, self.sink);
+        self.followers.observe(record, &event, placed, self.sink);
     }
 
     /// Lines are missing here, so nothing before pairs with anything after.
     pub(super) fn gap(&mut self) {
-        self.syncs.close(self.sink);
-        self.steps.gap(self.sink);
+        self.followers.gap(self.sink);
     }
 
-    pub(super) fn finish(mut self) -> Outcome {
-        self.syncs.close(self.sink);
-        self.steps.finish(self.sink);
-        let job = if self.jobs.len() == 1 { self.jobs.pop() } else { None };
-        let result = self.ci.finish().and_then(|console| console.report(self.sink));
-        Outcome { year: self.clock.year_used(), note: self.clock.zone_note(), job, result, ..Outcome::default() }
+    pub(super) fn finish(self) -> Outcome {
+        Outcome { year: self.clock.year_used(), note: self.clock.zone_note(), ..self.followers.finish(self.sink) }
     }
 }
 
@@ -96,15 +59,6 @@ pub(super) fn emit_monitor(record: &mut Record, placed: &Placed, writer: &Names,
     let event = record.event(placed, writer);
     sink.monitor(&event, &record.attrs, hints);
     report_test(&event, &record.attrs, sink);
-}
-
-fn note_jobs(text: &str, jobs: &mut Vec<RunFacts>) {
-    for link in JobUrl::find_all(text) {
-        let (job, build_id) = (Some(link.job.to_owned()), Some(link.build_id.to_owned()));
-        if jobs.len() < 2 && !jobs.iter().any(|known| known.job == job && known.build_id == build_id) {
-            jobs.push(RunFacts { job, build_id, pr: link.pr, url: Some(link.url.to_owned()), ..RunFacts::default() });
-        }
-    }
 }
 
 /// The monitor's own account of a test.

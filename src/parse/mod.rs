@@ -4,6 +4,7 @@ mod ci;
 mod cluster_info;
 mod documents;
 mod emit;
+mod followers;
 mod formats;
 mod kubernetes;
 mod level;
@@ -12,6 +13,7 @@ mod objects;
 #[cfg(test)]
 mod properties;
 mod record;
+mod recording;
 mod runners;
 mod steps;
 mod syncs;
@@ -145,12 +147,17 @@ impl Read for UntilFailure<'_> {
 
 /// Reads a file of 2024 with no hints but its name.
 #[cfg(test)]
-pub(crate) fn read_named(name: &str, mut input: impl Read) -> (crate::model::Collected, Outcome) {
+fn read_into(name: &str, mut input: impl Read, sink: &mut dyn Sink) -> Outcome {
     let dates = DateHints { modified: 1_735_600_000 * crate::model::SECOND, ..DateHints::default() };
     let context =
         Context { name, writer: Subject::default(), node: None, dates, user_formats: &UserFormats::default() };
+    read(&mut input, &context, sink)
+}
+
+#[cfg(test)]
+pub(crate) fn read_named(name: &str, input: impl Read) -> (crate::model::Collected, Outcome) {
     let mut found = crate::model::Collected::default();
-    let outcome = read(&mut input, &context, &mut found);
+    let outcome = read_into(name, input, &mut found);
     (found, outcome)
 }
 

@@ -9,7 +9,7 @@ use super::{read_named, read_text};
 use crate::model::{Collected, SourceStatus};
 
 /// `@` stands for a word that occurs once in the log.
-const LINES: [&str; 37] = [
+pub(super) const LINES: [&str; 37] = [
     "I0309 10:00:01.000000       7 oven.go:1] @ is \"warm\"",
     "E0309 10:00:02.000000 7 oven.go:2] \"@\" err=<",
     "\t@",

@@ -76,7 +76,7 @@ pub(crate) enum Extent {
 }
 
 /// Its texts are buffers that serve record after record, so that reading one allocates nothing. Empty is unknown.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Record {
     pub(crate) format: Cow<'static, str>,
     pub(crate) stamp: Option<Stamp>,
@@ -158,7 +158,7 @@ impl Record {
 }
 
 /// A record's place in its source and in time.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Placed {
     pub(crate) position: Position,
     pub(crate) ts: Option<Micros>,

@@ -31,9 +31,13 @@ struct Start {
 }
 
 impl Steps {
+    #[inline]
+    pub(crate) fn may_concern(message: &str) -> bool {
+        ["Running ", "Step ", "Executing pod ", "Pod ", "Container "].iter().any(|start| message.starts_with(start))
+    }
+
     pub(crate) fn observe(&mut self, message: &str, ts: Option<Micros>, position: Position, sink: &mut dyn Sink) {
-        if !["Running ", "Step ", "Executing pod ", "Pod ", "Container "].iter().any(|start| message.starts_with(start))
-        {
+        if !Steps::may_concern(message) {
             return;
         }
         let line = message.lines().next().unwrap_or_default().trim_end();

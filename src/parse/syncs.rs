@@ -44,6 +44,11 @@ struct Edge<'a> {
 
 impl Syncs {
     #[inline]
+    pub(super) fn concerns(record: &Record) -> bool {
+        edge(record).is_some()
+    }
+
+    #[inline]
     pub(super) fn observe(&mut self, record: &Record, event: &Event<'_>, sink: &mut dyn Sink) {
         if let Some(edge) = edge(record) {
             self.take(&edge, event, sink);

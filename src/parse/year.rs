@@ -31,6 +31,7 @@ pub(crate) struct DateHints {
 }
 
 /// Turns the stamps of one source into instants.
+#[derive(Clone, PartialEq)]
 pub(crate) struct Clock {
     zone: Tz,
     year: i32,

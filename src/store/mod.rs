@@ -1,6 +1,7 @@
 //! The store: folders of Parquet parts, and a manifest that says which of them are live. See `docs/store.md`.
 
 mod check;
+mod detached;
 pub(crate) mod disk;
 pub(crate) mod index;
 mod journal;
@@ -18,6 +19,7 @@ mod snapshot;
 mod transaction;
 
 pub(crate) use check::check;
+pub(crate) use detached::DetachedRows;
 pub(crate) use layout::Layer;
 pub(crate) use lock::LockWait;
 pub(crate) use parquet::{

@@ -8,19 +8,20 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use arrow::array::RecordBatch;
-use crossbeam_channel::Receiver;
+use crossbeam_channel::{Receiver, bounded};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use twox_hash::XxHash3_64;
 
+use super::detached::DetachedRows;
 use super::disk::Syncs;
 use super::index::{IndexWriter, index_file};
 use super::layout::{Layer, PartName};
 use super::manifest::{FORMAT_VERSION, Part};
 use super::parquet::{EncodedGroup, Row, Rows, VERSION_KEY, parquet_schema};
-use super::pool::{Encoded, Worker};
+use super::pool::Worker;
 use super::rows::TableRow;
 use crate::schema::Table;
 
@@ -64,14 +65,14 @@ pub(crate) struct PartWriter<'a> {
     destination: Destination,
     worker: &'a Worker<'a>,
     rows: Rows,
-    pending: VecDeque<Receiver<Encoded>>,
+    pending: VecDeque<Receiver<Result<EncodedGroup>>>,
     open: Option<OpenPart>,
     finished: Vec<StagedPart>,
 }
 
 impl<'a> PartWriter<'a> {
     pub(super) fn new(destination: Destination, worker: &'a Worker<'a>) -> PartWriter<'a> {
-        let rows = worker.buffer(destination.table);
+        let rows = worker.buffers.take(destination.table);
         PartWriter { destination, worker, rows, pending: VecDeque::new(), open: None, finished: vec![] }
     }
 
@@ -85,11 +86,32 @@ impl<'a> PartWriter<'a> {
     #[inline(always)]
     fn push(&mut self, fill: impl FnOnce(&mut Row<'_>)) {
         self.rows.push(fill);
-        if self.rows.is_full()
-            && let Err(error) = self.end_group()
-        {
-            self.worker.fail(error);
+        if self.rows.is_full() {
+            self.end_group();
         }
+    }
+
+    /// The next row begins a row group.
+    pub(crate) fn end_group(&mut self) {
+        self.try_end_group().unwrap_or_else(|error| self.worker.fail(error));
+    }
+
+    pub(crate) fn detach(&self) -> DetachedRows {
+        DetachedRows::new(self.destination.table, self.worker.buffers.clone())
+    }
+
+    /// Adds the rows, from the start of a row group on.
+    pub(crate) fn attach(&mut self, detached: DetachedRows) {
+        self.end_group();
+        for group in detached.groups {
+            let (ready, receiver) = bounded(1);
+            drop(ready.send(group));
+            self.pending.push_back(receiver);
+        }
+        if let Some(rows) = detached.rows {
+            self.worker.buffers.keep(std::mem::replace(&mut self.rows, rows));
+        }
+        self.append_encoded(MAX_PENDING_GROUPS).unwrap_or_else(|error| self.worker.fail(error));
     }
 
     pub(super) fn copy(&mut self, batch: &RecordBatch, rows: impl Iterator<Item = usize>) -> Result<()> {
@@ -100,21 +122,22 @@ impl<'a> PartWriter<'a> {
     /// No rows make no part.
     pub(crate) fn finish(mut self) -> Result<Vec<StagedPart>> {
         self.worker.check_stop()?;
-        if !self.rows.is_empty() {
-            self.end_group()?;
-        }
+        self.try_end_group()?;
         self.append_encoded(0)?;
         self.close_part()?;
-        self.worker.keep(self.rows);
+        self.worker.buffers.keep(self.rows);
         Ok(self.finished)
     }
 
-    fn end_group(&mut self) -> Result<()> {
+    fn try_end_group(&mut self) -> Result<()> {
+        if self.rows.is_empty() {
+            return Ok(());
+        }
         let full = std::mem::replace(&mut self.rows, Rows::new(self.destination.table));
         self.worker.check_stop()?;
         self.pending.push_back(self.worker.encode(full));
         self.append_encoded(MAX_PENDING_GROUPS)?;
-        self.rows = self.worker.buffer(self.destination.table);
+        self.rows = self.worker.buffers.take(self.destination.table);
         Ok(())
     }
 
@@ -123,9 +146,8 @@ impl<'a> PartWriter<'a> {
         while let Some(next) = self.pending.front()
             && (self.pending.len() > may_stay || !next.is_empty())
         {
-            let Encoded { group, emptied } = next.recv().context("an encoding thread died")?;
+            let group = next.recv().context("an encoding thread died")?;
             self.pending.pop_front();
-            self.worker.keep(emptied);
             self.append(group?)?;
         }
         Ok(())

@@ -1,39 +1,44 @@
-//! Threads that work through a list of tasks. Those that run out of tasks encode row groups for the others, which
-//! spreads even one big file over the cores.
+//! Threads that work through a list of tasks. Those that run out of tasks parse pieces and encode row groups for
+//! the others, which spreads even one big file over the cores.
 
-use std::cell::RefCell;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Result, ensure};
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use super::parquet::{EncodedGroup, Rows, encode};
 use crate::interrupt::Interrupted;
 use crate::parallel;
 use crate::schema::Table;
 
-pub(super) struct Encoded {
-    pub(super) group: Result<EncodedGroup>,
-    /// The buffer that the group was made from.
-    pub(super) emptied: Rows,
-}
+type Job = Box<dyn FnOnce() + Send>;
 
-struct EncodeJob {
-    rows: Rows,
-    reply: Sender<Encoded>,
-}
+/// Emptied buffers, kept from task to task: fresh memory costs a tenth of an ingest in page faults.
+#[derive(Clone, Default)]
+pub(super) struct Buffers(Arc<Mutex<Vec<Rows>>>);
 
-impl EncodeJob {
-    fn run(mut self) {
-        let group = encode(&mut self.rows);
-        // Nobody listens once a task has failed.
-        let _ = self.reply.send(Encoded { group, emptied: self.rows });
+impl Buffers {
+    pub(super) fn take(&self, table: Table) -> Rows {
+        let mut spare = self.0.lock().expect("no holder of the lock panics");
+        let found = spare.iter().rposition(|rows| rows.table() == table);
+        found.map_or_else(|| Rows::new(table), |at| spare.remove(at))
+    }
+
+    /// Encodes the rows, and keeps their buffer.
+    pub(super) fn encode(&self, mut rows: Rows) -> Result<EncodedGroup> {
+        let group = encode(&mut rows)?;
+        self.keep(rows);
+        Ok(group)
+    }
+
+    pub(super) fn keep(&self, emptied: Rows) {
+        self.0.lock().expect("no holder of the lock panics").push(emptied);
     }
 }
 
 /// A task keeps at most this many threads busy.
-const THREADS_PER_TASK: usize = 4;
+const THREADS_PER_TASK: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Pool<'a> {
@@ -43,7 +48,8 @@ pub(crate) struct Pool<'a> {
 
 #[derive(Default)]
 struct Shared {
-    has_idle_thread: AtomicBool,
+    threads: usize,
+    idle_threads: AtomicUsize,
     failure: OnceLock<anyhow::Error>,
 }
 
@@ -51,9 +57,8 @@ struct Shared {
 pub(crate) struct Worker<'a> {
     shared: &'a Shared,
     cancelled: &'a AtomicBool,
-    idle_threads: Sender<EncodeJob>,
-    /// Emptied buffers, kept from task to task: fresh memory costs a tenth of an ingest in page faults.
-    spare: RefCell<Vec<Rows>>,
+    jobs: Sender<Job>,
+    pub(super) buffers: Buffers,
 }
 
 impl Worker<'_> {
@@ -72,24 +77,30 @@ impl Worker<'_> {
         let _ = self.shared.failure.set(error);
     }
 
-    pub(super) fn buffer(&self, table: Table) -> Rows {
-        let mut spare = self.spare.borrow_mut();
-        let found = spare.iter().rposition(|rows| rows.table() == table);
-        found.map_or_else(|| Rows::new(table), |at| spare.remove(at))
+    /// This task's share of the threads that have none left.
+    pub(crate) fn helpers(&self) -> usize {
+        let idle = self.shared.idle_threads.load(Relaxed);
+        idle.div_ceil(self.shared.threads - idle)
     }
 
-    pub(super) fn keep(&self, emptied: Rows) {
-        self.spare.borrow_mut().push(emptied);
+    /// Has one of the [helpers](Worker::helpers) run the job.
+    pub(crate) fn hand_off(&self, job: Job) {
+        drop(self.jobs.send(job));
     }
 
-    /// Has an idle thread encode the rows, or does it at once if none is free.
-    pub(super) fn encode(&self, rows: Rows) -> Receiver<Encoded> {
+    /// Has a helper encode the rows, or does it at once if the helpers have work waiting.
+    pub(super) fn encode(&self, rows: Rows) -> Receiver<Result<EncodedGroup>> {
         let (reply, receiver) = bounded(1);
-        let job = EncodeJob { rows, reply };
-        if !self.shared.has_idle_thread.load(Relaxed) {
-            job.run();
-        } else if let Err(refused) = self.idle_threads.try_send(job) {
-            refused.into_inner().run();
+        let buffers = self.buffers.clone();
+        let job = move || {
+            let group = buffers.encode(rows);
+            // Nobody listens once a task has failed.
+            drop(reply.send(group));
+        };
+        if self.helpers() > 0 && self.jobs.is_empty() {
+            self.hand_off(Box::new(job))
+        } else {
+            job()
         }
         receiver
     }
@@ -102,14 +113,15 @@ impl Pool<'_> {
         tasks: &[T],
         work: impl Fn(usize, &T, &Worker<'_>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let shared = Shared::default();
-        let (idle_threads, jobs) = bounded::<EncodeJob>(1);
+        let (sender, jobs) = unbounded::<Job>();
         let threads = self.threads.min(tasks.len() * THREADS_PER_TASK).max(1);
-        let workers = std::iter::repeat_n(idle_threads, threads).map(|idle_threads| Worker {
+        let shared = Shared { threads, ..Shared::default() };
+        let buffers = Buffers::default();
+        let workers = std::iter::repeat_n(sender, threads).map(|jobs| Worker {
             shared: &shared,
             cancelled: self.cancelled,
-            idle_threads,
-            spare: RefCell::default(),
+            jobs,
+            buffers: buffers.clone(),
         });
         let run_task = |worker: &Worker<'_>, (index, task)| {
             worker.check_stop()?;
@@ -119,14 +131,14 @@ impl Pool<'_> {
                 Interrupted.into()
             })
         };
-        let encode_for_others = |worker: Worker<'_>| {
+        let help_others = |worker: Worker<'_>| {
             // The queue closes when the last worker has dropped its end.
             drop(worker);
-            shared.has_idle_thread.store(true, Relaxed);
-            jobs.iter().for_each(EncodeJob::run);
+            shared.idle_threads.fetch_add(1, Relaxed);
+            jobs.iter().for_each(|job| job());
         };
         let tasks = tasks.iter().enumerate().collect();
-        let results = parallel::map_with(workers.collect(), tasks, run_task, encode_for_others);
+        let results = parallel::map_with(workers.collect(), tasks, run_task, help_others);
         ensure!(!self.cancelled.load(Relaxed), Interrupted);
         shared.failure.into_inner().map_or(results, Err)
     }

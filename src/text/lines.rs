@@ -109,8 +109,8 @@ impl LineReader {
         LineReader { encoding, cr_ends_lines, position, cleaned: Cleaned::default() }
     }
 
-    /// Reads what `buffer` holds and then `rest`, until that ends or fails.
-    pub(crate) fn read(mut self, buffer: &mut Vec<u8>, mut rest: impl Read, sink: &mut impl LineSink) {
+    /// Reads what `buffer` holds and then `rest`, until that ends or fails. Returns where the text ends.
+    pub(crate) fn read(mut self, buffer: &mut Vec<u8>, mut rest: impl Read, sink: &mut impl LineSink) -> Position {
         loop {
             let taken = self.take_lines(buffer, sink);
             buffer.drain(..taken);
@@ -118,13 +118,16 @@ impl LineReader {
             let wanted = buffer.len().clamp(BLOCK_BYTES, MAX_RECORD_BYTES);
             match rest.by_ref().take(wanted as u64).read_to_end(buffer) {
                 Ok(1..) => {}
-                _ => {
-                    let taken = self.take_lines(buffer, sink);
-                    self.deliver(&buffer[taken..], sink);
-                    return;
-                }
+                _ => return self.read_all(buffer, sink),
             }
         }
+    }
+
+    /// The same for a text that is all there.
+    pub(crate) fn read_all(mut self, bytes: &[u8], sink: &mut impl LineSink) -> Position {
+        let taken = self.take_lines(bytes, sink);
+        self.deliver(&bytes[taken..], sink);
+        self.position
     }
 
     /// Delivers the finished lines of `bytes`, and what is too long to wait for; returns their length.

@@ -49,6 +49,12 @@ pub(super) struct Format {
     pub(super) samples: &'static [(&'static str, &'static str)],
 }
 
+impl PartialEq for Format {
+    fn eq(&self, other: &Format) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 /// For records that other code has read, and that no line continues.
 pub(super) static SINGLE_LINE: Format = Format {
     start: |_, _| false,

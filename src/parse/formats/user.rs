@@ -17,7 +17,7 @@ use crate::text::duration::go_seconds;
 use crate::text::time::{Stamp, Yearless, dated, from_epoch, month_first};
 
 /// They are tried in their order, before the built-in formats.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct UserFormats(Vec<UserFormat>);
 
 impl UserFormats {
@@ -46,7 +46,7 @@ impl UserFormats {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct UserFormat {
     name: String,
     regex: Regex,

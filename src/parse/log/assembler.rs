@@ -15,6 +15,7 @@ use std::mem;
 
 use super::open::{OpenRecord, State};
 use super::pending::Pending;
+use super::runner_feed::RunnerFeed;
 use super::stacks::{self, Phase};
 use super::wrappers::{Stamper, Wrapping};
 use crate::model::{Micros, Position};
@@ -22,7 +23,7 @@ use crate::parse::emit::Emitter;
 use crate::parse::formats::user::UserFormats;
 use crate::parse::formats::{self, FORMATS, Format, klog, plain};
 use crate::parse::record::{Placed, Record};
-use crate::parse::runners::{Claim, ConsoleLine, Consoles, GoJson};
+use crate::parse::runners::{Claim, ConsoleLine};
 use crate::text::time::Stamp;
 use crate::text::{is_blank, leading, skip_blanks};
 
@@ -55,24 +56,22 @@ struct FirstLine {
 }
 
 pub(super) struct Assembler<'a, 'b> {
-    user_formats: &'a UserFormats,
-    emitter: &'a mut Emitter<'b>,
-    consoles: Consoles,
-    go_json: GoJson,
-    pending: Pending,
+    pub(super) user_formats: &'a UserFormats,
+    pub(super) emitter: &'a mut Emitter<'b>,
+    pub(super) runners: RunnerFeed,
+    pub(super) pending: Pending,
     /// Where a line is tried as the start of a record.
-    next: Record,
+    pub(super) next: Record,
     /// The time that a record without one is given.
-    last_stamp: Option<Micros>,
+    pub(super) last_stamp: Option<Micros>,
 }
 
 impl<'a, 'b> Assembler<'a, 'b> {
     pub(super) fn new(user_formats: &'a UserFormats, emitter: &'a mut Emitter<'b>) -> Self {
         Assembler {
             user_formats,
-            consoles: Consoles::new(),
+            runners: RunnerFeed::new(),
             emitter,
-            go_json: GoJson::default(),
             pending: Pending::default(),
             next: Record::default(),
             last_stamp: None,
@@ -92,7 +91,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
     /// Whether klog may take the fast path, past the test runners and the user's formats.
     #[inline]
     pub(super) fn allows_fast_path(&self) -> bool {
-        !self.consoles.is_active() && self.user_formats.is_empty()
+        !self.runners.is_active() && self.user_formats.is_empty()
     }
 
     /// The fast path for a line that is one klog record.
@@ -133,11 +132,13 @@ impl<'a, 'b> Assembler<'a, 'b> {
             && let Some(line) = self.as_further_line(piece, wrapping)
             && line.starts_with(['\t', ' ', '>'])
         {
-            self.show_runners(piece, None, true);
+            if self.runners.is_active() {
+                self.show_runners(piece, None, true);
+            }
             return self.append(line, piece.position);
         }
         if piece.text.trim_end().is_empty() {
-            if self.consoles.is_active() {
+            if self.runners.is_active() {
                 self.show_runners(&Piece { text: "", ..*piece }, None, false);
             }
             return;
@@ -220,7 +221,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
             return Some(&formats::INDENTED);
         }
         if text.starts_with('{')
-            && let Some(line) = self.go_json.observe(text, piece.position, self.emitter.sink)
+            && let Some(line) = self.runners.go_json(text, piece.position, self.emitter.sink)
         {
             return Some(formats::go_json::read(&line, &mut self.next));
         }
@@ -271,7 +272,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
     }
 
     fn show_runners(&mut self, piece: &Piece<'_>, stamp: Option<Micros>, is_log_record: bool) -> Option<Claim> {
-        if is_log_record && !self.consoles.is_active() && self.next.format != "go_panic" {
+        if is_log_record && !self.runners.is_active() && self.next.format != "go_panic" {
             return None;
         }
         let line = ConsoleLine {
@@ -283,7 +284,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
             collapsed: piece.collapsed,
             zone: self.emitter.clock.zone(),
         };
-        self.consoles.observe(&line, self.emitter.sink)
+        self.runners.observe(&line, self.emitter.sink)
     }
 
     /// Makes `next` the open record. The one before it has been closed or held back.
@@ -299,7 +300,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
         record.level = record.level.or(wrapping.level);
         record.pid = record.pid.or(wrapping.pid);
         outer_fields.extend(wrapping.fields.iter());
-        outer_fields.extend(self.consoles.current_test().map(|test| ("test", test)));
+        outer_fields.extend(self.runners.current_test().map(|test| ("test", test)));
         if wrapping.names_writer() {
             writer.set_writer(&wrapping.writer, &self.emitter.writer, wrapping.is_journal);
         }
@@ -332,14 +333,13 @@ impl<'a, 'b> Assembler<'a, 'b> {
     fn gap(&mut self) {
         self.pending.close(self.emitter);
         self.last_stamp = None;
-        self.consoles.gap(self.emitter.sink);
+        self.runners.gap(self.emitter.sink);
         self.emitter.gap();
     }
 
     pub(super) fn finish(mut self) {
         self.pending.close(self.emitter);
-        self.consoles.finish(self.emitter.sink);
-        self.go_json.finish(self.emitter.sink);
+        self.runners.finish(self.emitter.sink);
     }
 }
 

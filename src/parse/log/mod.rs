@@ -7,7 +7,9 @@ mod examples;
 mod open;
 mod partials;
 mod pending;
+mod pieces;
 mod repeats;
+mod runner_feed;
 mod stacks;
 mod wrappers;
 
@@ -18,7 +20,7 @@ use wrappers::{Unwrapper, Wrapping};
 
 use super::emit::Emitter;
 use super::formats::{klog, starts_like_a_record};
-use super::{Context, Opened};
+use super::{Context, Opened, UserFormats};
 use crate::model::Position;
 use crate::text::lines::{Line, LineSink, without_spelt_colour};
 
@@ -45,17 +47,21 @@ enum Unfinished {
 }
 
 impl<'a, 'b> LogReader<'a, 'b> {
-    pub(super) fn read(opened: Opened<'_>, context: &'a Context<'a>, emitter: &'a mut Emitter<'b>) {
-        let mut reader = LogReader {
-            assembler: Assembler::new(context.user_formats, emitter),
+    fn new(user_formats: &'a UserFormats, emitter: &'a mut Emitter<'b>) -> Self {
+        LogReader {
+            assembler: Assembler::new(user_formats, emitter),
             unwrapper: Unwrapper::default(),
             wrapping: Wrapping::default(),
             unescaped: String::new(),
             partials: Partials::default(),
             cutter: Cutter::default(),
             unfinished: None,
-        };
-        opened.read_lines(&mut reader);
+        }
+    }
+
+    pub(super) fn read(opened: Opened<'_>, context: &'a Context<'a>, emitter: &'a mut Emitter<'b>) {
+        let mut reader = LogReader::new(context.user_formats, emitter);
+        pieces::read(opened, &mut reader);
         reader.take_unfinished_chunks();
         reader.assembler.finish();
     }

@@ -9,7 +9,7 @@ use crate::parse::record::{Names, Placed, Record};
 use crate::text::{is_blank, leading};
 
 /// Its buffers serve record after record.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct OpenRecord {
     pub(super) record: Record,
     /// Counts only if the state says `has_writer`.
@@ -20,7 +20,7 @@ pub(super) struct OpenRecord {
     pub(super) state: Option<State>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct State {
     pub(super) format: &'static Format,
     pub(super) placed: Placed,

@@ -4,6 +4,7 @@ use super::wrappers::Wrapping;
 use crate::model::Position;
 use crate::model::limits::MAX_RECORD_BYTES;
 
+#[derive(Clone, PartialEq)]
 pub(super) struct Joined {
     pub(super) text: String,
     /// Those of the first chunk.
@@ -14,7 +15,7 @@ pub(super) struct Joined {
 }
 
 /// The unfinished line of each stream.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Partials {
     stdout: Option<Joined>,
     stderr: Option<Joined>,

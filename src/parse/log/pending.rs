@@ -8,7 +8,7 @@ use super::stacks::{self, MAX_HELD_LINES, Opening, Phase};
 use crate::parse::emit::Emitter;
 use crate::text::skip_blanks;
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Pending {
     /// In their order, before `open`.
     held: Vec<OpenRecord>,

@@ -12,7 +12,7 @@ const GITLAB_CHUNK_BYTES: usize = 6 << 10;
 const MAX_NAMES_BYTES: usize = 1000;
 
 /// `job<tab>step<tab>`, which `gh run view --log` puts before GitHub's own stamp.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct GhRunView {
     /// Of the last line, with their tabs.
     names: String,
@@ -79,12 +79,12 @@ pub(super) fn jenkins_stamp<'a>(text: &'a str, wrapping: &mut Wrapping) -> Optio
 /// The other stamps of Jenkins, and those of `ts`: `10:00:00`, `2024-03-09 10:00:00`, `Mar 09 10:00:00`, bare or in
 /// brackets. A program's own logger could have written them, so they count from the first that stands before a line
 /// that no logger would.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct ConsoleStamps {
     shape: Option<Shape>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Shape {
     length: usize,
     /// The blanks behind it. Any more are the line's indentation.
@@ -140,7 +140,7 @@ fn is_console_line(text: &str) -> bool {
 }
 
 /// `#8 1.704 `: the number of a step of an image's build, and the seconds since that step began.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct BuildKit {
     /// After a failure it quotes the step's last lines again, between two rules.
     in_quotation: bool,

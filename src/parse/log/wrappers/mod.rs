@@ -36,7 +36,7 @@ pub(super) enum Stamper {
 }
 
 /// What the wrappers of one line say.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Wrapping {
     pub(super) stamp: Option<Stamp>,
     pub(super) stamper: Stamper,
@@ -89,10 +89,9 @@ impl Wrapping {
 }
 
 /// Remembers the prefixes that could as well be text: they count before a record, and in the lines that follow.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Unwrapper {
-    /// How many lines with text there have been.
-    lines: u64,
+    has_seen_text: bool,
     quoting: bool,
     numbering: bool,
     grepped_file: String,
@@ -121,7 +120,8 @@ impl Unwrapper {
         if skip_blanks(text).is_empty() {
             return Some(text);
         }
-        self.lines += 1;
+        self.has_seen_text = true;
+        self.stern.next_line();
         text = self.outermost(text, wrapping);
         for _ in 0..MAX_LAYERS {
             if let Some(inner) = self.buildkit.unwrap(text, wrapping) {
@@ -136,7 +136,7 @@ impl Unwrapper {
                     .or_else(|| journal::short(trimmed, wrapping))
                     .or_else(|| journal::full(trimmed, wrapping)),
                 Some(b'a'..=b'z') if !wrapping.names_writer() => {
-                    self.compose_prefix(trimmed, wrapping).or_else(|| self.stern.unwrap(trimmed, self.lines, wrapping))
+                    self.compose_prefix(trimmed, wrapping).or_else(|| self.stern.unwrap(trimmed, wrapping))
                 }
                 Some(b'+') => {
                     self.stern.hear(trimmed);
@@ -165,7 +165,8 @@ impl Unwrapper {
         while let Some(rest) = text.strip_prefix('>').filter(|rest| rest.is_empty() || rest.starts_with([' ', '>'])) {
             text = rest.strip_prefix(' ').unwrap_or(rest);
         }
-        wrapping.quoted = text.len() < line.len() && (self.quoting || self.lines == 0 || starts_like_a_record(text));
+        wrapping.quoted =
+            text.len() < line.len() && (self.quoting || !self.has_seen_text || starts_like_a_record(text));
         self.quoting = wrapping.quoted || (self.quoting && line.is_empty());
         if wrapping.quoted { text } else { line }
     }

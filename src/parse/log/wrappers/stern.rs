@@ -16,13 +16,14 @@ use crate::text::{leading, number};
 
 const MAX_KNOWN: usize = 10_000;
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Stern {
     /// The prefixes so far, without their last space.
     known: HashSet<String>,
     has_namespaces: bool,
-    /// Which line last had a prefix, counting those that have text.
-    last_line: Option<u64>,
+    /// Whether this line has a prefix, and whether the last one with text had.
+    has_prefix: bool,
+    had_prefix: bool,
 }
 
 struct Prefix<'a> {
@@ -34,6 +35,12 @@ struct Prefix<'a> {
 }
 
 impl Stern {
+    /// A line with text begins.
+    #[inline]
+    pub(super) fn next_line(&mut self) {
+        self.had_prefix = std::mem::take(&mut self.has_prefix);
+    }
+
     /// Learns from `+ [namespace] pod › container`.
     pub(super) fn hear(&mut self, line: &str) {
         let Some((pod, container)) = line.strip_prefix("+ ").and_then(|names| names.split_once(" › ")) else {
@@ -45,7 +52,7 @@ impl Stern {
         }
     }
 
-    pub(super) fn unwrap<'a>(&mut self, line: &'a str, line_number: u64, wrapping: &mut Wrapping) -> Option<&'a str> {
+    pub(super) fn unwrap<'a>(&mut self, line: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> {
         let prefix = if self.known.is_empty() {
             [false, true]
                 .into_iter()
@@ -53,15 +60,14 @@ impl Stern {
                 .find(Prefix::is_sure)?
         } else {
             let is_sibling = |prefix: &Prefix<'_>| {
-                let follows_one = self.last_line == Some(line_number - 1);
                 let may_be_pod = prefix.pod.contains('-') || starts_like_a_record(prefix.inner);
-                (has_generated_end(prefix.pod) || follows_one && may_be_pod) && !prefix.reads_as_prose()
+                (has_generated_end(prefix.pod) || self.had_prefix && may_be_pod) && !prefix.reads_as_prose()
             };
             Prefix::of(line, self.has_namespaces)
                 .filter(|prefix| self.known.contains(prefix.whole) || is_sibling(prefix) || prefix.is_sure())?
         };
         self.learn(&prefix);
-        self.last_line = Some(line_number);
+        self.has_prefix = true;
         set(&mut wrapping.writer.namespace, prefix.namespace);
         set(&mut wrapping.writer.pod, prefix.pod);
         set(&mut wrapping.writer.container, prefix.container);

@@ -13,10 +13,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::evidence::{Evidence, Line, Step, lines_of};
+use super::evidence::{Evidence, Line, Step, lines_of, visible};
 use super::reason::{RANKED_LINES, Reason, reasons};
 use super::stage::{self, Stage};
-use super::wording::wording;
+use super::wording::{STOPPED, wording};
 use super::{ALL_RECORDS, FailedStep, MAX_STEPS, Place, step_of};
 use crate::model::{Level, Status};
 
@@ -145,6 +145,8 @@ impl Job<'_, '_> {
         let (after_start, end) = (&self.lines[start..], format!("Step {name} "));
         let before_end =
             after_start.split(|line| line.text.starts_with(&end) || line.text.starts_with("Logs for ")).next()?;
+        let last_lines = visible(&before_end[before_end.len().saturating_sub(RANKED_LINES)..]);
+        last_lines.iter().find(|line| STOPPED.is_in(line.text))?;
         let stop = reasons(self.console, before_end).into_iter().find(Reason::is_stop)?;
         let phase = steps.iter().find(|step| step.name == name).and_then(|step| step.phase.as_deref());
         let stage = stage::of_ci_operator_step(own_name(name, self.test), true, phase, stop.message.as_deref()?);
@@ -216,7 +218,8 @@ fn copy_in_console<'a, 'b>(name: &str, lines: &'b [Line<'a>], failed_first: bool
 
 fn closing_clauses<'a>(lines: &[Line<'a>]) -> Vec<Clause<'a>> {
     let start = lines.iter().position(|line| {
-        line.text.trim_start_matches([' ', '*']).trim_start_matches("error: ").starts_with(CLOSING_ERROR)
+        let text = line.text.trim_start_matches([' ', '*']);
+        text.strip_prefix("error: ").unwrap_or(text).starts_with(CLOSING_ERROR)
     });
     let mut clauses = Vec::<Clause<'a>>::new();
     let mut phase = None;

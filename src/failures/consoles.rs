@@ -24,8 +24,6 @@ const LINES_AFTER_FATAL: usize = 2;
 const VERDICT_LINES: u64 = 4;
 /// Neighbouring sources share row groups, so one thread reads them.
 const SOURCES_PER_TASK: usize = 16;
-/// More would push each other's row groups out of the cache.
-const MAX_THREADS: usize = 4;
 
 wording! {
     /// How shells, build tools and runtimes say that they give up.
@@ -55,7 +53,7 @@ pub(super) fn read(evidence: &Evidence<'_, '_>) -> Result<Consoles> {
     let with_steps: HashSet<&str> = steps.map(|step| step.source.as_str()).collect();
     let sources = evidence.logs.sources();
     let tasks = sources.chunks(SOURCES_PER_TASK).collect();
-    let found = parallel::map(evidence.threads.min(MAX_THREADS), tasks, |sources: &[&str]| {
+    let found = parallel::map(evidence.threads, tasks, |sources: &[&str]| {
         let mut consoles = Consoles::default();
         for source in sources {
             consoles.read(&evidence.logs, source, with_steps.contains(source))?;

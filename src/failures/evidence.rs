@@ -2,7 +2,7 @@
 
 use super::logs::Logs;
 use crate::model::{Level, Micros, Status};
-use crate::text::{split_at_newlines, trim};
+use crate::text::{holds_byte, split_at_newlines, split_lines, trim};
 
 pub(crate) struct Evidence<'a, 'p> {
     /// As in `runs.result`.
@@ -64,6 +64,10 @@ pub(super) fn lines_of_records<'a>(count: usize, records: impl Iterator<Item = L
             further.iter_mut().for_each(|line| line.number = line.number.min(record.number.max(first.number)));
         }
         start = lines.len();
+        if !holds_byte(record.text, |byte| byte == b'\n') {
+            lines.push(record);
+            continue;
+        }
         let mut level = record.level;
         for (number, text) in (record.number..).zip(split_at_newlines(record.text)) {
             lines.push(Line { number, level: level.take(), text, ..record });
@@ -74,7 +78,7 @@ pub(super) fn lines_of_records<'a>(count: usize, records: impl Iterator<Item = L
 
 /// The lines of a message that a report file holds. They all have the place of the report's entry.
 pub(crate) fn lines_of(message: &str, number: u64, ts: Option<Micros>) -> Vec<Line<'_>> {
-    message.lines().map(|text| Line { number, ts, text, ..Line::default() }).collect()
+    split_lines(message).map(|text| Line { number, ts, text, ..Line::default() }).collect()
 }
 
 /// The lines with numbers from `first` to `last`.
@@ -96,9 +100,9 @@ pub(crate) fn visible<'a>(lines: &[Line<'a>]) -> Vec<Line<'a>> {
         "[Pipeline] ",
     ];
     let is_shown = |text: &&str| !trim(text).is_empty() && !MARKERS.iter().any(|marker| text.starts_with(marker));
-    let last_shown = |text: &'a str| match memchr::memchr(b'\r', text.as_bytes()) {
-        Some(_) => text.rsplit('\r').find(is_shown),
-        None => Some(text).filter(is_shown),
+    let last_shown = |text: &'a str| match holds_byte(text, |byte| byte == b'\r') {
+        true => text.rsplit('\r').find(is_shown),
+        false => Some(text).filter(is_shown),
     };
     let shown = |line: &Line<'a>| Some(Line { text: last_shown(line.text)?.trim_end(), ..*line });
     lines.iter().filter_map(shown).collect()

@@ -6,7 +6,7 @@
 //! make: *** [Makefile:3: oven] Error 1        only passes the failure on: no score
 //! ```
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::evidence::Line;
 use super::wording::{
@@ -44,7 +44,7 @@ pub(super) fn rank(lines: &[Line<'_>]) -> Vec<Ranked> {
     let mut ranked: Vec<Ranked> = lines.iter().enumerate().filter_map(weigh).collect();
 
     let patterns: Vec<String> = ranked.iter().map(|line| pattern(start_of(lines[line.index].text))).collect();
-    let mut repeats = HashMap::<&str, f32>::new();
+    let mut repeats = HashMap::<&str, f32>::default();
     patterns.iter().for_each(|pattern| *repeats.entry(pattern).or_default() += 1.0);
     for (line, pattern) in ranked.iter_mut().zip(&patterns) {
         // What a step said again and again, it mostly survived. Twice is only a summary.
@@ -62,7 +62,7 @@ pub(super) fn rank(lines: &[Line<'_>]) -> Vec<Ranked> {
         for line in story {
             line.story = story_end;
             // A compiler's list of errors is read from the top. Of any other long story, only the end is near.
-            let is_listed = PLACE.is_in(lines[line.index].text);
+            let is_listed = line.severity.has_place;
             let distance = end.saturating_sub(if is_listed { story_end } else { story_end.min(line.index + 30) });
             line.score -= (1.0 + distance as f32 / NEAR_THE_END).log2();
         }
@@ -88,6 +88,8 @@ pub(super) struct Severity {
     pub(super) is_clear: bool,
     /// The CI system ended the step with it.
     pub(super) is_stop: bool,
+    /// It starts with a place in a file.
+    has_place: bool,
 }
 
 pub(super) fn severity(line: &Line<'_>, is_last_word: bool) -> Severity {
@@ -110,21 +112,22 @@ pub(super) fn severity(line: &Line<'_>, is_last_word: bool) -> Severity {
         points = points.max(1.0) + 0.5;
     }
     if (points > 0.0 || is_last_word) && STOPPED.is_in(text) {
-        return Severity { points: 20.0, is_clear: true, is_stop: true };
+        return Severity { points: 20.0, is_clear: true, is_stop: true, has_place: place > 0.0 };
     }
-    if points == 0.0 || PASSES_ON.is_in(text) || cause == 0.0 && ADVICE.is_in(text) {
+    let reads_as_routine = points > 0.0 && ROUTINE.is_in(text);
+    if points == 0.0 || reads_as_routine && !is_labelled && place == 0.0 {
         return Severity::default();
     }
-    let is_routine = ROUTINE.is_in(text) || matches!(line.level, Some(Level::Debug | Level::Info | Level::Warning));
-    if is_routine && !is_labelled && place == 0.0 && ROUTINE.is_in(text) {
+    if PASSES_ON.is_in(text) || cause == 0.0 && ADVICE.is_in(text) {
         return Severity::default();
     }
+    let is_routine = reads_as_routine || matches!(line.level, Some(Level::Debug | Level::Info | Level::Warning));
     // A heading leaves it to the next line to say what happened.
     let is_heading = text.ends_with(':') && cause == 0.0;
     if is_routine || is_heading {
         points /= 2.0;
     }
-    Severity { points, is_clear: is_labelled && !is_routine, is_stop: false }
+    Severity { points, is_clear: is_labelled && !is_routine, is_stop: false, has_place: place > 0.0 }
 }
 
 fn start_of(text: &str) -> &str {

@@ -1,14 +1,16 @@
 //! Finds the failures of runs from their stored rows, so that it needs no logs and is the same for any store.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::Result;
+use foldhash::HashMap;
 
 use super::evidence::{Evidence, FailedTest, Step};
 use super::logs::Logs;
 use super::{Failure, Stage, explain};
 use crate::model::Status;
+use crate::parallel;
 use crate::schema::Table;
 use crate::store::rows::FailuresRow;
 use crate::store::{Location, Parts, RunRows, StoredColumn};
@@ -16,6 +18,11 @@ use crate::store::{Location, Parts, RunRows, StoredColumn};
 /// Of further failed tests, only the start of the text is read.
 const TESTS_READ_WHOLE: usize = 50;
 const BRIEF_BYTES: usize = 4 << 10;
+/// The failures of so many runs are held in memory before they are written.
+const RUNS_AT_ONCE: usize = 256;
+/// Each keeps some row groups decoded.
+const MAX_THREADS: usize = 8;
+const TASKS_PER_THREAD: usize = 4;
 
 /// Gives `write` the rows of the table `failures` for these runs, in their order.
 pub(crate) fn each_row(
@@ -32,19 +39,30 @@ pub(crate) fn each_row(
             suspects.push((run, result));
         }
     }
-    let rows = RunRows::new(parts, suspects.iter().map(|&(run, _)| run));
-    for (run, result) in suspects {
-        let events = rows.locations(Table::Events, run)?;
-        let logs = Logs::new(&rows, &events);
-        let evidence = Evidence { result, steps: steps(&rows, run)?, tests: failed_tests(&rows, run)?, logs, threads };
-        // A fault in the rules must not keep logs out of the store. The row without a message then tells of it.
-        let failures =
-            catch_unwind(AssertUnwindSafe(|| explain(&evidence))).unwrap_or_else(|_| Ok(vec![Failure::default()]));
-        for (rank, failure) in (1..).zip(failures?) {
-            write(&failure.row(run, rank))?;
+    let threads = threads.min(MAX_THREADS);
+    for suspects in suspects.chunks(RUNS_AT_ONCE) {
+        let rows = RunRows::new(parts, suspects.iter().map(|&(run, _)| run)).shared_by(threads);
+        // Neighbouring runs share row groups, so one thread takes several.
+        let tasks: Vec<_> = suspects.chunks(suspects.len().div_ceil(threads * TASKS_PER_THREAD)).collect();
+        let threads_per_run = threads.div_ceil(tasks.len());
+        let found = parallel::map(threads, tasks, |task: &[(&str, Option<String>)]| {
+            task.iter()
+                .map(|(run, result)| of_run(&rows, run, result.clone(), threads_per_run))
+                .collect::<Result<Vec<_>>>()
+        })?;
+        for ((run, _), failures) in suspects.iter().zip(found.into_iter().flatten()) {
+            (1..).zip(failures).try_for_each(|(rank, failure)| write(&failure.row(run, rank)))?;
         }
     }
     Ok(())
+}
+
+fn of_run(rows: &RunRows<'_>, run: &str, result: Option<String>, threads: usize) -> Result<Vec<Failure>> {
+    let events = rows.locations(Table::Events, run)?;
+    let logs = Logs::new(rows, &events);
+    let evidence = Evidence { result, steps: steps(rows, run)?, tests: failed_tests(rows, run)?, logs, threads };
+    // A fault in the rules must not keep logs out of the store. The row without a message then tells of it.
+    catch_unwind(AssertUnwindSafe(|| explain(&evidence))).unwrap_or_else(|_| Ok(vec![Failure::default()]))
 }
 
 impl Failure {
@@ -109,22 +127,35 @@ struct FirstFailure<'a, 'p> {
 
 fn failed_tests(rows: &RunRows<'_>, run: &str) -> Result<Vec<FailedTest>> {
     let locations = rows.locations(Table::TestResults, run)?;
-    let mut failed = HashMap::<TestId, FirstFailure<'_, '_>>::new();
+    let mut failed = HashMap::<TestId, FirstFailure<'_, '_>>::default();
     let mut suites_with_failures = HashSet::new();
-    each_attempt(rows, &locations, "failed", |test, location, row, attrs| {
-        suites_with_failures.insert(test[0].clone());
-        if attrs.get(row, "overruled").is_none() {
-            let order = failed.len();
-            let first = failed.entry(test).or_insert(FirstFailure { location, row, order, is_harmless: false });
-            first.is_harmless |= attrs.get(row, "lifecycle") == Some("informing");
-        }
-    })?;
-    if !failed.is_empty() {
-        each_attempt(rows, &locations, "passed", |test, _, row, attrs| {
-            if let Some(first) = failed.get_mut(&test) {
-                first.is_harmless |= attrs.get(row, "overruled").is_none();
+    each_attempt(
+        rows,
+        &locations,
+        "failed",
+        |_| true,
+        |test, location, row, attrs| {
+            suites_with_failures.insert(test[0].clone());
+            if attrs.get(row, "overruled").is_none() {
+                let order = failed.len();
+                let first = failed.entry(test).or_insert(FirstFailure { location, row, order, is_harmless: false });
+                first.is_harmless |= attrs.get(row, "lifecycle") == Some("informing");
             }
-        })?;
+        },
+    )?;
+    if !failed.is_empty() {
+        let names: foldhash::HashSet<String> = failed.keys().map(|[.., name]| name.clone()).collect();
+        each_attempt(
+            rows,
+            &locations,
+            "passed",
+            |name| names.contains(name),
+            |test, _, row, attrs| {
+                if let Some(first) = failed.get_mut(&test) {
+                    first.is_harmless |= attrs.get(row, "overruled").is_none();
+                }
+            },
+        )?;
     }
     let mut lasting: Vec<_> = failed.into_iter().filter(|(_, first)| !first.is_harmless).collect();
     lasting.sort_by_key(|(_, first)| first.order);
@@ -152,6 +183,7 @@ fn each_attempt<'a, 'p>(
     rows: &RunRows<'p>,
     locations: &'a [Location<'p>],
     status: &str,
+    is_wanted_name: impl Fn(&str) -> bool,
     mut each: impl FnMut(TestId, &'a Location<'p>, usize, &StoredColumn),
 ) -> Result<()> {
     for location in locations {
@@ -161,7 +193,7 @@ fn each_attempt<'a, 'p>(
         if matching.peek().is_some() {
             let id = [group.column("suite")?, group.column("classname")?, group.column("name")?];
             let attrs = group.column("attrs")?;
-            matching.for_each(|row| {
+            matching.filter(|&row| is_wanted_name(id[2].text(row).unwrap_or_default())).for_each(|row| {
                 each(id.each_ref().map(|part| part.string(row).unwrap_or_default()), location, row, &attrs)
             });
         }

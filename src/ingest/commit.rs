@@ -9,10 +9,6 @@ use crate::schema::Table;
 use crate::store::manifest::FORMAT_VERSION;
 use crate::store::{Keep, Layer, Pool, Transaction};
 
-/// The number of parts depends on this and the runs alone, and not on the threads.
-const TASKS_WANTED: usize = 16;
-const MIN_RUNS_PER_TASK: usize = 4;
-
 #[derive(Debug, Default)]
 pub(crate) struct Committed {
     pub(super) failures: u64,
@@ -35,10 +31,9 @@ pub(super) fn commit(mut transaction: Transaction, changed: &[&str], pool: Pool<
         if part.table == Table::Failures && outdated.contains(run) { Keep::Nothing } else { Keep::All }
     })?;
 
-    let tasks: Vec<&[&str]> = runs.chunks(runs.len().div_ceil(TASKS_WANTED).max(MIN_RUNS_PER_TASK)).collect();
-    let parts = pool.run(&tasks, |slot, runs, worker| {
+    let parts = pool.run(&[&runs], |slot, runs, worker| {
         let mut writer = transaction.writer(Table::Failures, Layer::Run, slot, worker);
-        failures::stored::each_row(&transaction, runs, pool.threads.div_ceil(tasks.len()), |row| {
+        failures::stored::each_row(&transaction, runs, pool.threads, |row| {
             writer.write(row);
             worker.check_stop()
         })?;

@@ -15,7 +15,7 @@ use super::manifest::{Manifest, Part, RowRange};
 use super::parquet::PartReader;
 use crate::schema::Table;
 
-const CACHED_GROUPS: usize = 8;
+const GROUPS_PER_THREAD: usize = 6;
 
 /// A store as a reader or a writer has it.
 pub(crate) trait Parts: Sync {
@@ -54,11 +54,22 @@ pub(crate) struct RunRows<'a> {
     locations: Mutex<HashMap<Table, ByRun<'a>>>,
     /// The latest last.
     groups: Mutex<VecDeque<Arc<RowGroup<'a>>>>,
+    max_groups: usize,
 }
 
 impl<'a> RunRows<'a> {
     pub(crate) fn new(parts: &'a dyn Parts, runs: impl IntoIterator<Item = &'a str>) -> RunRows<'a> {
-        RunRows { parts, runs: runs.into_iter().collect(), locations: Mutex::default(), groups: Mutex::default() }
+        RunRows {
+            parts,
+            runs: runs.into_iter().collect(),
+            locations: Mutex::default(),
+            groups: Mutex::default(),
+            max_groups: GROUPS_PER_THREAD,
+        }
+    }
+
+    pub(crate) fn shared_by(self, threads: usize) -> RunRows<'a> {
+        RunRows { max_groups: threads * GROUPS_PER_THREAD, ..self }
     }
 
     /// Where a run's rows lie, each source's in file order.
@@ -99,7 +110,7 @@ impl<'a> RunRows<'a> {
                 columns: Mutex::default(),
             }),
         };
-        if groups.len() == CACHED_GROUPS {
+        if groups.len() == self.max_groups {
             groups.pop_front();
         }
         groups.push_back(group.clone());

@@ -2,6 +2,7 @@
 
 pub(crate) mod decode;
 pub(crate) mod duration;
+mod holds;
 pub(crate) mod labels;
 pub(crate) mod lines;
 pub(crate) mod pairs;
@@ -10,6 +11,8 @@ pub(crate) mod prow;
 pub(crate) mod quote;
 pub(crate) mod time;
 pub(crate) mod zone;
+
+pub(crate) use holds::{holds_byte, holds_pair};
 
 /// The number that these ASCII digits spell; `None` if there are none, too many, or anything else.
 #[inline]

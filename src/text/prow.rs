@@ -1,6 +1,6 @@
 //! The addresses under which Prow shows a job and its files.
 
-use super::split_first;
+use super::{holds_pair, split_first};
 
 /// A place in the bucket of a Prow instance.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -139,7 +139,8 @@ impl<'a> JobUrl<'a> {
     /// The jobs whose addresses stand anywhere in `text`.
     pub(crate) fn find_all(text: &'a str) -> impl Iterator<Item = JobUrl<'a>> {
         let ends_address = |character: char| character.is_whitespace() || "\"'`<>()[],".contains(character);
-        let has_address = split_first(text, "://").is_some_and(|(_, rest)| rest.contains("logs/"));
+        let has_address =
+            holds_pair(text, |first, second| (first == b':') & (second == b'/')) && text.contains("logs/");
         let words = has_address.then(|| text.split(ends_address)).into_iter().flatten();
         let addresses = words.filter(|word| split_first(word, "://").is_some());
         addresses.filter_map(|word| JobUrl::parse(word.trim_end_matches(['.', ':', ';'])))

@@ -79,7 +79,8 @@ pub(crate) fn year_of(ts: Micros) -> i32 {
 
 /// 1 for `Jan`, and so on.
 pub(crate) fn month_number(name: &[u8]) -> Option<i64> {
-    MONTHS.iter().position(|month| month.as_slice() == name).map(|index| index as i64 + 1)
+    let name = <&[u8; 3]>::try_from(name).ok()?;
+    MONTHS.iter().position(|month| *month == name).map(|index| index as i64 + 1)
 }
 
 /// Reads `hh:mm:ss` and any fraction from the start of `text`.

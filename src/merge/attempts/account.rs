@@ -7,7 +7,7 @@ use twox_hash::XxHash3_64;
 use crate::model::hints::{LateSuite, Origin, Window};
 use crate::model::{Micros, Status, TestResult, to_micros};
 use crate::text::labels::without_labels;
-use crate::text::{split_first, trim};
+use crate::text::{holds_pair, split_first, trim};
 
 /// How many lists of labels are taken off the end of a name.
 const LABEL_LISTS: usize = 7;
@@ -205,9 +205,8 @@ fn without_repeated_labels(name: &str) -> &str {
 /// Appends the words of `text`, with a space after each.
 fn push_words(text: &str, words: &mut String) {
     let text = trim(text);
-    // Without an early exit, these become vector instructions.
-    let has_odd_byte = text.bytes().fold(false, |found, byte| found | !(b' '..=b'~').contains(&byte));
-    if has_odd_byte || text.is_empty() || text.contains("  ") {
+    let is_odd = |first: u8, second: u8| !(b' '..=b'~').contains(&second) | ((first == b' ') & (second == b' '));
+    if text.is_empty() || holds_pair(text, is_odd) {
         words.extend(text.split_whitespace().flat_map(|word| [word, " "]));
     } else {
         words.extend([text, " "]);

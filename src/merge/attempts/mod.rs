@@ -66,12 +66,12 @@ impl TestMerger {
 
     pub(super) fn decide(&mut self) {
         self.void_copied_reports();
-        self.accounts.sort_unstable_by_key(|account| {
+        self.accounts.sort_by_cached_key(|account| {
             (account.is_void, account.key, account.origin, account.report, account.index)
         });
         let live = self.accounts.partition_point(|account| !account.is_void);
         self.accounts[..live].chunk_by_mut(|a, b| a.key == b.key).for_each(matching::number_attempts);
-        self.accounts.sort_unstable_by_key(|account| account.index);
+        self.accounts.sort_by_cached_key(|account| account.index);
     }
 
     /// Two JUnit reports tell of different attempts, unless they agree in every test and every time.

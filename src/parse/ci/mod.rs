@@ -20,6 +20,7 @@ use std::sync::LazyLock;
 pub(crate) use tracker::{CiConsole, CiStep};
 
 use crate::model::{JobResult, Micros, Position, Status};
+use crate::text::holds_byte;
 use tracker::Tracker;
 
 static SYSTEMS: [&CiSystem; 5] = [&actions::SYSTEM, &gitlab::SYSTEM, &jenkins::SYSTEM, &prow::SYSTEM, &travis::SYSTEM];
@@ -83,20 +84,29 @@ pub(crate) struct CiWatcher {
 impl CiWatcher {
     /// Of a record of several lines, only the first is read.
     pub(crate) fn observe(&mut self, line: &str, position: Position, ts: Option<Micros>) {
+        if !holds_byte(line, |byte| (byte == b'\r') | (byte == b'\n')) {
+            return self.read(line, position, ts);
+        }
         // Travis and GitLab hide their markers from terminals behind a carriage return.
         let mut start = 0;
         for end in memchr::memchr2_iter(b'\r', b'\n', line.as_bytes()).chain([line.len()]) {
-            let stretch = &line[start..end];
-            let readers = stretch.bytes().next().map_or(0, |byte| READERS[usize::from(byte)]);
-            for index in (0..SYSTEMS.len()).filter(|index| readers & 1 << index != 0) {
-                if let Some(mark) = (SYSTEMS[index].read)(stretch) {
-                    self.trackers[index].take(mark, stretch, position, ts);
-                }
-            }
+            self.read(&line[start..end], position, ts);
             if line[end..].starts_with('\n') {
                 break;
             }
             start = end + 1;
+        }
+    }
+
+    #[inline]
+    fn read(&mut self, stretch: &str, position: Position, ts: Option<Micros>) {
+        let mut readers = stretch.bytes().next().map_or(0, |byte| READERS[usize::from(byte)]);
+        while readers != 0 {
+            let index = readers.trailing_zeros() as usize;
+            readers &= readers - 1;
+            if let Some(mark) = (SYSTEMS[index].read)(stretch) {
+                self.trackers[index].take(mark, stretch, position, ts);
+            }
         }
     }
 

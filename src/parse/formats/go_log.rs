@@ -2,8 +2,8 @@
 
 use super::{Format, looks_continued, nothing_more, plain};
 use crate::parse::record::Record;
-use crate::text::split_word;
 use crate::text::time::{Stamp, dated};
+use crate::text::{holds_pair, split_word};
 
 pub(super) static FORMAT: Format = Format {
     start,
@@ -29,11 +29,11 @@ fn stamped(line: &str) -> Option<(Stamp, &str)> {
 const HEAD_BYTES: usize = 48;
 
 fn start(line: &str, record: &mut Record) -> bool {
-    // gRPC and raft put their level or their name first.
-    let head = &line.as_bytes()[..line.len().min(HEAD_BYTES)];
-    if memchr::memchr(b'/', head).is_none() {
+    let head = &line[..line.floor_char_boundary(HEAD_BYTES)];
+    if !holds_pair(head, |first, second| first.is_ascii_digit() & (second == b'/')) {
         return false;
     }
+    // gRPC and raft put their level or their name first.
     let (level, line) = plain::leading_level(line).map_or((None, line), |(level, rest)| (Some(level), rest));
     let Some((stamp, mut message)) = stamped(line.strip_prefix("raft").unwrap_or(line)) else { return false };
     let (word, rest) = split_word(message);

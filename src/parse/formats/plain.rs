@@ -16,10 +16,12 @@ use crate::model::Level;
 use crate::parse::level;
 use crate::parse::record::Record;
 use crate::text::time::{Stamp, dated, month_first, time_of_day, with_month_name};
-use crate::text::{leading, skip_blanks, split_word};
+use crate::text::{holds_byte, holds_pair, leading, skip_blanks, split_word};
 
 const MAX_CELLS: usize = 8;
 const MAX_CELL_BYTES: usize = 160;
+/// No date before a time is longer.
+const MAX_DATE_BYTES: usize = 33;
 
 /// For a line with a stamp of its own. PostgreSQL and others put a tab before a message's further lines.
 pub(in crate::parse) static STAMPED: Format = Format { continues: |_, line| line.starts_with('\t'), ..SINGLE_LINE };
@@ -32,6 +34,7 @@ pub(in crate::parse) fn read(line: &str, after_stamp: bool, record: &mut Record)
     // Of a line that was redrawn, a terminal shows the end.
     if header.stamp.is_none()
         && header.level.is_none()
+        && holds_byte(line, |byte| byte == b'\r')
         && let Some(at) = memchr::memrchr(b'\r', line.trim_end().as_bytes())
     {
         header = Header::of(&line[at + 1..], false);
@@ -60,6 +63,9 @@ struct Header {
 impl Header {
     fn of(line: &str, after_stamp: bool) -> Header {
         let mut header = Header { is_timed: after_stamp, ..Header::default() };
+        if !after_stamp && !may_have_header(line) {
+            return header;
+        }
         let mut rest = header.after_letter(skip_blanks(line));
         while header.cells < MAX_CELLS && (header.stamp.is_none() || header.level.is_none()) {
             let Some(after) = header.read_cell(rest) else { break };
@@ -87,6 +93,9 @@ impl Header {
         let gap = &text[..text.len() - cell.len()];
         if self.stamp.is_none()
             && self.bare_cells == 0
+            && holds_pair(&cell[..cell.floor_char_boundary(MAX_DATE_BYTES)], |first, second| {
+                first.is_ascii_digit() & (second == b':')
+            })
             && let Some((stamp, rest)) = stamp(cell.strip_prefix('[').unwrap_or(cell))
         {
             self.stamp = Some(stamp);
@@ -120,7 +129,6 @@ impl Header {
         if matches!(word, "LOG" | "FINE" | "CONFIG") && rest.starts_with(':') && self.is_timed {
             return Some((level::in_field(word)?, rest));
         }
-        let level = level::named(word)?;
         let is_capitals = is_capitals(word);
         let stands_between = |mark: char| gap.contains(mark) && skip_blanks(rest).starts_with(mark);
         let is_set_off = match rest.as_bytes() {
@@ -134,7 +142,7 @@ impl Header {
             [b'/' | b',' | b';', ..] => is_capitals && self.is_timed,
             _ => false,
         };
-        is_set_off.then_some((level, rest))
+        if is_set_off { Some((level::named(word)?, rest)) } else { None }
     }
 
     /// `level=error`, or Monolog's `channel.ERROR:`.
@@ -177,6 +185,16 @@ impl Header {
         }
         Some(rest)
     }
+}
+
+/// A stamp has a colon. A level has one too, or a bracket, two capitals, or a mark between it and the next cell.
+#[inline]
+fn may_have_header(line: &str) -> bool {
+    holds_pair(line, |first, second| {
+        let is_mark = (second == b':') | (second == b']') | (second == b'>') | (second == b'|');
+        let is_lone_dash = (first <= b' ') & (second == b'-');
+        is_mark | is_lone_dash | (first.is_ascii_uppercase() & second.is_ascii_uppercase())
+    })
 }
 
 fn is_capitals(word: &str) -> bool {

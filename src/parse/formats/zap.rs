@@ -3,6 +3,7 @@
 use super::{Format, json, plain};
 use crate::parse::record::Record;
 use crate::parse::{kubernetes, level};
+use crate::text::split_first;
 
 pub(super) static FORMAT: Format = Format {
     start,
@@ -23,7 +24,7 @@ fn read(line: &str, record: &mut Record) -> Option<()> {
     if !line.starts_with(|first: char| first.is_ascii_digit()) {
         return None;
     }
-    let (time, rest) = line.split_once('\t')?;
+    let (time, rest) = split_first(line, "\t")?;
     let (level, mut rest) = rest.split_once('\t')?;
     record.level = Some(level::named(level)?);
     record.stamp = Some(super::json::stamp(time).filter(|(_, rest)| rest.is_empty())?.0);

@@ -18,8 +18,8 @@ use super::repeats::awaits_a_value;
 use crate::model::{Micros, SECOND};
 use crate::parse::formats::{klog, monitor};
 use crate::parse::runners::line_starts;
-use crate::text::skip_blanks;
 use crate::text::time::{DAY, dated};
+use crate::text::{holds_pair, skip_blanks};
 
 /// `I0309 10:00:00.000000`
 const KLOG_STAMP_BYTES: usize = 21;
@@ -43,30 +43,34 @@ const WEAK_HEADERS: [&str; 5] = [
     r"panic: [^\n]{1,200}? goroutine [0-9]+ \[running\]",
 ];
 
-/// Each pattern with what it starts, and one that matches wherever a strong one does.
-struct Patterns {
-    each: Vec<(Regex, Start)>,
-    any_strong: Regex,
-}
-
-static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+/// Each pattern with what it starts.
+fn patterns() -> impl Iterator<Item = (&'static str, Start)> {
     let runners = line_starts();
-    let strong_starts = runners.iter().flat_map(|starts| starts.strong);
-    let weak_starts = runners.iter().flat_map(|starts| starts.weak);
+    let strong_starts = runners.clone().into_iter().flat_map(|starts| starts.strong);
+    let weak_starts = runners.into_iter().flat_map(|starts| starts.weak);
     let strong = STRONG_HEADERS.iter().chain(strong_starts).map(|pattern| (*pattern, Start::Strong));
     let weak = WEAK_HEADERS.iter().chain(weak_starts).map(|pattern| (*pattern, Start::Weak));
-    let strong = strong.chain([(monitor::HEADER_PATTERN, Start::Monitor)]);
-    let compile = |pattern: &str| Regex::new(pattern).expect("the built-in patterns are valid");
-    let any_strong = strong
-        .clone()
-        .map(|(pattern, _)| format!("(?:{})", pattern.replace("(?<only>", "(?:")))
-        .collect::<Vec<_>>()
-        .join("|");
-    Patterns {
-        each: strong.chain(weak).map(|(pattern, start)| (compile(pattern), start)).collect(),
-        any_strong: compile(&any_strong),
-    }
-});
+    strong.chain([(monitor::HEADER_PATTERN, Start::Monitor)]).chain(weak)
+}
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the built-in patterns are valid")
+}
+
+static PATTERNS: LazyLock<Vec<(Regex, Start)>> =
+    LazyLock::new(|| patterns().map(|(pattern, start)| (compile(pattern), start)).collect());
+
+thread_local! {
+    /// Matches wherever a pattern does that is not weak. Threads that shared it would take a lock for each line.
+    static ANY_STRONG: Regex = {
+        static COMPILED: LazyLock<Regex> = LazyLock::new(|| {
+            let strong = patterns().filter(|(_, start)| *start != Start::Weak);
+            let choices = strong.map(|(pattern, _)| format!("(?:{})", pattern.replace("(?<only>", "(?:")));
+            compile(&choices.collect::<Vec<_>>().join("|"))
+        });
+        COMPILED.clone()
+    };
+}
 
 /// A header somewhere in a line.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -132,16 +136,18 @@ impl Cutter {
         }
 
         self.candidates.clear();
-        self.candidates.extend(klog_headers(line));
+        if holds_pair(line, |first, second| first.is_ascii_digit() & (second == b']')) {
+            self.candidates.extend(klog_headers(line));
+        }
         let is_plain_klog = !thorough && matches!(self.candidates[..], [only] if only.at == first);
         let has_more = |from: usize| {
             self.candidates.iter().any(|candidate| candidate.at > first)
-                || PATTERNS.any_strong.is_match(&line[line.ceil_char_boundary(from)..])
+                || ANY_STRONG.with(|strong| strong.is_match(&line[line.ceil_char_boundary(from)..]))
         };
         if !collapsed && (is_plain_klog || text.len() < 24 || !has_more(first + 1)) {
             return (&self.cuts, false);
         }
-        for (pattern, start) in &PATTERNS.each {
+        for (pattern, start) in PATTERNS.iter() {
             let found =
                 pattern.captures_iter(line).map(|found| found.name("only").unwrap_or(found.get_match()).start());
             self.candidates.extend(

@@ -12,7 +12,7 @@
 
 use crate::model::Level;
 use crate::parse::record::Record;
-use crate::text::leading;
+use crate::text::{leading, split_last};
 
 /// How many lines may stand between an exception and its first frame.
 pub(super) const MAX_HELD_LINES: usize = 40;
@@ -171,7 +171,7 @@ pub(super) fn opening(text: &str) -> Option<Opening> {
         return opens(Phase::NodeSource, Owner::Nobody);
     }
     let class = class_name(text)?;
-    let (package, name) = class.rsplit_once('.').unwrap_or(("", class));
+    let (package, name) = split_last(class, ".").unwrap_or(("", class));
     let is_exception = ["Exception", "Error", "Throwable", "Failure"].iter().any(|end| name.ends_with(end));
     match package {
         "" if is_exception => opens(Phase::Message(Language::At), Owner::Troubled),

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::captured::tidy;
 use super::indent_of;
 use crate::model::TestResult;
-use crate::text::{skip_blanks, split_first};
+use crate::text::{holds_byte, holds_pair, skip_blanks, split_first, split_lines};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Failure {
@@ -51,6 +51,9 @@ pub(super) fn lines_at(text: &str) -> impl DoubleEndedIterator<Item = (usize, &s
 
 /// The place and the text of a line that `t.Log` or `t.Error` printed.
 pub(super) fn go_entry(line: &str) -> Option<(&str, &str)> {
+    if !holds_pair(line, |first, second| (first == b'o') & (second == b':')) {
+        return None;
+    }
     let text = skip_blanks(line).trim_start();
     let (word, rest) = split_first(text, " ").unwrap_or((text, ""));
     let word = word.strip_suffix(':')?;
@@ -192,8 +195,13 @@ pub(super) fn any_location(text: &str) -> Option<&str> {
         "node_modules",
         "site-packages",
     ];
-    let own = text.lines().filter(|line| line.contains(':') && !LIBRARIES.iter().any(|name| line.contains(name)));
-    own.take(1000).find_map(|line| PLACE.find(line)).map(|found| found.as_str())
+    let may_name_place = |line: &&str| {
+        holds_pair(line, |first, second| first.is_ascii_lowercase() & (second == b':'))
+            && holds_pair(line, |first, second| (first == b':') & second.is_ascii_digit())
+    };
+    let lines = split_lines(text).filter(|line| holds_byte(line, |byte| byte == b':')).take(1000);
+    let mut own = lines.filter(may_name_place).filter(|line| !LIBRARIES.iter().any(|name| line.contains(name)));
+    own.find_map(|line| PLACE.find(line)).map(|found| found.as_str())
 }
 
 #[cfg(test)]

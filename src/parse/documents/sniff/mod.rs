@@ -84,7 +84,8 @@ impl Document {
 
 /// The start of the text, without margins and indentation.
 fn sample_of(text: &[u8], margin: Margin) -> String {
-    let sample = String::from_utf8_lossy(&text[..text.len().min(SAMPLE_BYTES)]);
+    let sample = &text[..text.len().min(SAMPLE_BYTES)];
+    let sample = simdutf8::basic::from_utf8(sample).map_or_else(|_| String::from_utf8_lossy(sample), Into::into);
     sample
         .split_inclusive(['\n', '\r'])
         .map(|line| margin.strip(line).trim_start_matches([' ', '\t', '\u{a0}']))

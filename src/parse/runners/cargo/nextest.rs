@@ -34,7 +34,7 @@ pub(super) struct StatusLine<'a> {
 }
 
 pub(super) fn status_line(text: &str) -> Option<StatusLine<'_>> {
-    if !text.starts_with(|first: char| first.is_ascii_uppercase()) {
+    if !matches!(text.as_bytes(), [b'A'..=b'Z', ..=b'Z', ..] | [b'S', b'u', b'm', ..]) {
         return None;
     }
     let bracket = text.bytes().take(STATUS_BYTES).position(|byte| byte == b'[')?;

@@ -31,6 +31,12 @@ pub(super) struct Verdict {
     pub(super) retries: usize,
 }
 
+/// Outside a suite, Ginkgo's lines end in a bracket, or begin with a capital or a sign.
+#[inline]
+pub(super) fn may_be_own(text: &str) -> bool {
+    text.ends_with(']') || text.starts_with(['S', 'P', 'R', 'F', 'E', 'I', '[', '<', '>', '-', '!', '.'])
+}
+
 pub(super) fn verdict(text: &str) -> Option<Verdict> {
     if !text.ends_with(']') && !text.starts_with(['S', 'P', '!', '.']) {
         return None;

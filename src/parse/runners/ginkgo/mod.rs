@@ -122,6 +122,9 @@ impl Runner for Ginkgo {
     }
 
     fn observe(&mut self, line: &ConsoleLine<'_>, outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
+        if self.is_idle() && !line.collapsed && !lines::may_be_own(line.trimmed()) {
+            return None;
+        }
         let stamped = stamps::claim(line);
         // openshift-tests runs each test as a Ginkgo suite of its own, whose verdict it then repeats.
         if outer.suite == Some(Framework::OpenshiftTests) {
@@ -172,6 +175,10 @@ impl Runner for Ginkgo {
 }
 
 impl Ginkgo {
+    fn is_idle(&self) -> bool {
+        !self.is_active() && self.recapped.is_none() && self.spec.name.is_none()
+    }
+
     /// `stamped` is the claim on a line of a timeline.
     fn line(&mut self, line: &ConsoleLine<'_>, stamped: Option<Claim>, out: &mut Out<'_>) -> Option<Claim> {
         let text = line.trimmed();

@@ -1,8 +1,7 @@
 //! One `<testsuite>`, whose status comes from its cases.
 
-use std::collections::HashSet;
-
 use chrono_tz::Tz;
+use foldhash::HashSet;
 
 use super::dialects::{self, Repeats, Reruns};
 use super::xml::Tag;
@@ -48,8 +47,8 @@ impl Suite {
             holds_steps: row.name == "step graph" && outer.is_none() || file_name.ends_with("junit_operator.xml"),
             row,
             window,
-            failed: HashSet::new(),
-            passed: HashSet::new(),
+            failed: HashSet::default(),
+            passed: HashSet::default(),
             inner_status: Status::Skipped,
             repeats: Repeats::by_name(tag).unwrap_or(repeats),
             reruns: Reruns::default(),

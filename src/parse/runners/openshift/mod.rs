@@ -109,6 +109,9 @@ impl Runner for OpenshiftTests {
     fn observe(&mut self, line: &ConsoleLine<'_>, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
         self.current = None;
         let text = line.trimmed();
+        if self.is_idle() && !may_be_own(text) {
+            return None;
+        }
         if !line.is_log_record
             && let Some(claim) = self.own_line(line, text, out)
         {
@@ -168,6 +171,10 @@ impl Runner for OpenshiftTests {
 }
 
 impl OpenshiftTests {
+    fn is_idle(&self) -> bool {
+        !self.is_active() && !self.has_run && self.tally.is_empty()
+    }
+
     fn own_line(&mut self, line: &ConsoleLine<'_>, text: &str, out: &mut Out<'_>) -> Option<Claim> {
         let (claim, rest) = if let Some((name, rest)) = started(text) {
             (self.start(name, line, out), rest)
@@ -326,6 +333,13 @@ impl Orphan {
     }
 }
 
+/// Whether the line begins as a start, a verdict, a reason or a heading does.
+fn may_be_own(text: &str) -> bool {
+    const OPENINGS: [&[u8; 4]; 11] =
+        [b"star", b"pass", b"fail", b"skip", b"flak", b"UNKN", b"Fail", b"Flak", b"Bloc", b"Info", b"Skip"];
+    text.as_bytes().first_chunk().is_some_and(|opening| OPENINGS.contains(&opening))
+}
+
 fn attempt(name: &str, status: Status, position: Position) -> TestResult {
     TestResult {
         position,
@@ -372,7 +386,7 @@ fn verdict(text: &str) -> Option<(Verdict, &str)> {
 
 /// Whether this is the last line: `1 fail, 20 pass, 3 skip (1m0s)`, after any prefix.
 fn is_total(text: &str) -> bool {
-    text.trim_end_matches(": suite passes despite failures").ends_with("s)")
+    text.strip_suffix(": suite passes despite failures").unwrap_or(text).ends_with("s)")
         && text.contains(" pass, ")
         && text.contains(" skip (")
 }

@@ -23,7 +23,7 @@ use self::lines::Word;
 use self::session::{Section, Session};
 use super::{Claim, ConsoleLine, Out, Outer, Runner};
 use crate::model::{Framework, Position, Status};
-use crate::text::split_word;
+use crate::text::{holds_pair, split_word};
 
 const PYTEST: Claim = Claim::plain("pytest");
 const START: &str = "test session starts";
@@ -119,7 +119,7 @@ fn begins_session(text: &str, title: Option<&str>) -> bool {
     if let Some(title) = title {
         return matches!(title, START | "FAILURES" | "ERRORS" | "short test summary info" | "rerun test summary info");
     }
-    if !memchr::memchr_iter(b':', text.as_bytes()).any(|at| text[..at].ends_with(".py")) || !text.contains(".py::") {
+    if !holds_pair(text, |first, second| (first == b'y') & (second == b':')) || !text.contains(".py::") {
         return false;
     }
     let has_verdict = lines::test_id(text).is_some_and(|(_, rest)| lines::verdict(rest).is_some());

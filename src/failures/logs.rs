@@ -70,24 +70,23 @@ impl<'a, 'p> Logs<'a, 'p> {
 
     /// At most so many of its last records.
     pub(super) fn tail(&self, source: &str, mut wanted: usize) -> Result<Log> {
-        let mut stretches = Vec::new();
+        let mut stretches = Vec::<Stretch>::new();
         let mut bytes = 0;
         for location in self.by_source.get(source).into_iter().flatten().rev() {
+            bytes += stretches.last().filter(|_| wanted > 0).map_or(0, Stretch::bytes);
             if wanted == 0 || bytes > MAX_LOG_BYTES {
                 break;
             }
             let group = self.rows.group(location)?;
             let rows = location.rows.end - location.rows.len().min(wanted)..location.rows.end;
-            let messages = group.column("message")?;
             wanted -= rows.len();
-            bytes += messages.texts_of(rows.clone()).map(str::len).sum::<usize>();
             stretches.push(Stretch {
                 rows,
                 lines: group.column("line")?,
                 times: group.column("ts")?,
                 levels: group.column("level")?,
                 formats: group.column("format")?,
-                messages,
+                messages: group.column("message")?,
             });
         }
         stretches.reverse();
@@ -103,6 +102,10 @@ impl Log {
 }
 
 impl Stretch {
+    fn bytes(&self) -> usize {
+        self.messages.texts_of(self.rows.clone()).map(str::len).sum()
+    }
+
     fn records(&self) -> impl Iterator<Item = Line<'_>> {
         let rows = || self.rows.clone();
         let places = self.lines.integers_of(rows()).zip(self.times.integers_of(rows()));

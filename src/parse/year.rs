@@ -11,9 +11,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::LazyLock;
 
 use chrono_tz::Tz;
-use memchr::memmem;
+use memchr::memmem::Finder;
 
 use crate::model::{Micros, SECOND, YearSource};
 use crate::text::number;
@@ -397,8 +398,9 @@ fn speaks_of_expiry(before: &[u8]) -> bool {
     let words = &before[before.len().saturating_sub(48)..];
     let words = memchr::memrchr(b'\n', words).map_or(words, |at| &words[at..]);
     const SIGNS: [&str; 7] = ["xpir", "otAfter", "ot after", "ot After", "UTC to ", "alid until", "deadline is"];
+    static FINDERS: LazyLock<[Finder<'_>; 7]> = LazyLock::new(|| SIGNS.map(Finder::new));
     // A date that opens its line leaves no room for a sign.
-    words.len() > 12 && SIGNS.iter().any(|sign| memmem::find(words, sign.as_bytes()).is_some())
+    words.len() > 12 && FINDERS.iter().any(|sign| sign.find(words).is_some())
 }
 
 /// openshift-tests puts the start of its suite in file names, as `_20240309-104000`.

@@ -2,6 +2,7 @@
 
 pub(crate) mod decode;
 pub(crate) mod duration;
+mod first_byte;
 mod holds;
 pub(crate) mod labels;
 pub(crate) mod lines;
@@ -12,6 +13,7 @@ pub(crate) mod quote;
 pub(crate) mod time;
 pub(crate) mod zone;
 
+pub(crate) use first_byte::ByFirstByte;
 pub(crate) use holds::{holds_byte, holds_pair};
 
 /// The number that these ASCII digits spell; `None` if there are none, too many, or anything else.

@@ -99,7 +99,7 @@ pub(crate) fn write_pair(key: &str, value: &str, out: &mut String) {
 }
 
 #[inline]
-fn is_key_byte(byte: u8) -> bool {
+pub(crate) fn is_key_byte(byte: u8) -> bool {
     const KEY_BYTES: [bool; 256] = {
         let (mut table, mut byte) = ([true; 256], 0_u8);
         while byte < 0x80 {

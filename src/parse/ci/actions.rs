@@ -5,7 +5,7 @@ use crate::model::JobResult;
 
 pub(super) static SYSTEM: CiSystem = CiSystem {
     name: "github_actions",
-    first_bytes: b"#PCS",
+    may_begin: |byte| b"#PCS".contains(&byte),
     read,
     is_cleanup: |step| step == POST_STEP || step == STOP_CONTAINERS,
     #[cfg(test)]

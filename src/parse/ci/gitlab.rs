@@ -5,7 +5,7 @@ use crate::model::{JobResult, Micros, SECOND};
 
 pub(super) static SYSTEM: CiSystem = CiSystem {
     name: "gitlab",
-    first_bytes: b"sEJGRUC",
+    may_begin: |byte| b"sEJGRUC".contains(&byte),
     read,
     is_cleanup: |step| {
         ["after_script", "archive_cache", "upload_artifacts", "cleanup_"].iter().any(|start| step.starts_with(start))

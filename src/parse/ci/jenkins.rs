@@ -5,7 +5,7 @@ use crate::model::{JobResult, Status};
 
 pub(super) static SYSTEM: CiSystem = CiSystem {
     name: "jenkins",
-    first_bytes: b"[FSB",
+    may_begin: |byte| b"[FSB".contains(&byte),
     read,
     is_cleanup: |step| step == "Declarative: Post Actions",
     #[cfg(test)]

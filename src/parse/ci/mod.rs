@@ -20,25 +20,18 @@ use std::sync::LazyLock;
 pub(crate) use tracker::{CiConsole, CiStep};
 
 use crate::model::{JobResult, Micros, Position, Status};
-use crate::text::holds_byte;
+use crate::text::{ByFirstByte, holds_byte};
 use tracker::Tracker;
 
 static SYSTEMS: [&CiSystem; 5] = [&actions::SYSTEM, &gitlab::SYSTEM, &jenkins::SYSTEM, &prow::SYSTEM, &travis::SYSTEM];
 
-/// For each byte, a bit for each system that has a mark which begins with it.
-static READERS: LazyLock<[u8; 256]> = LazyLock::new(|| {
-    let mut readers = [0; 256];
-    for (index, system) in SYSTEMS.iter().enumerate() {
-        system.first_bytes.iter().for_each(|&byte| readers[usize::from(byte)] |= 1 << index);
-    }
-    readers
-});
+static READERS: LazyLock<ByFirstByte> = LazyLock::new(|| ByFirstByte::new(SYSTEMS.map(|system| system.may_begin)));
 
 struct CiSystem {
     /// As in `attrs['system']` of its steps.
     name: &'static str,
-    /// The bytes with which its marks begin. Most lines are so passed over at once.
-    first_bytes: &'static [u8],
+    /// Whether one of its marks may begin with this byte.
+    may_begin: fn(u8) -> bool,
     /// Reads a line, or a stretch of one between carriage returns.
     read: fn(&str) -> Option<Mark<'_>>,
     /// Whether a step of this name only tidies up after the others.
@@ -100,10 +93,7 @@ impl CiWatcher {
 
     #[inline]
     fn read(&mut self, stretch: &str, position: Position, ts: Option<Micros>) {
-        let mut readers = stretch.bytes().next().map_or(0, |byte| READERS[usize::from(byte)]);
-        while readers != 0 {
-            let index = readers.trailing_zeros() as usize;
-            readers &= readers - 1;
+        for index in READERS.readers_of(stretch) {
             if let Some(mark) = (SYSTEMS[index].read)(stretch) {
                 self.trackers[index].take(mark, stretch, position, ts);
             }

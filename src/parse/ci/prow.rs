@@ -5,7 +5,7 @@ use crate::model::JobResult;
 
 pub(super) static SYSTEM: CiSystem = CiSystem {
     name: "prow",
-    first_bytes: b"R",
+    may_begin: |byte| byte == b'R',
     read,
     is_cleanup: |_| false,
     #[cfg(test)]

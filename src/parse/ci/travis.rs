@@ -5,7 +5,7 @@ use crate::model::{JobResult, Status};
 
 pub(super) static SYSTEM: CiSystem = CiSystem {
     name: "travis",
-    first_bytes: b"$tT\"DYN",
+    may_begin: |byte| b"$tT\"DYN".contains(&byte),
     read,
     is_cleanup: |_| false,
     #[cfg(test)]

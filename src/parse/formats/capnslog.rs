@@ -6,6 +6,7 @@ use crate::parse::record::Record;
 use crate::text::time::dated;
 
 pub(super) static FORMAT: Format = Format {
+    may_begin: |byte| byte.is_ascii_digit(),
     start,
     continues: looks_continued,
     complete: nothing_more,

@@ -7,6 +7,7 @@ use crate::text::pairs::{read_pairs, trailing_pairs};
 use crate::text::time::dated;
 
 pub(super) static FORMAT: Format = Format {
+    may_begin: |byte| b"TDIWEFPCtdiwefpc".contains(&byte),
     start,
     // A failed step's whole log follows as one entry. Its lines are records of their own.
     continues: |_, line| line.starts_with([' ', '\t']) || line.starts_with("* "),

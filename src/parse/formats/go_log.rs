@@ -6,6 +6,7 @@ use crate::text::time::{Stamp, dated};
 use crate::text::{holds_pair, split_word};
 
 pub(super) static FORMAT: Format = Format {
+    may_begin: |byte| byte.is_ascii_alphanumeric() || b"[<({".contains(&byte),
     start,
     continues: looks_continued,
     complete: nothing_more,

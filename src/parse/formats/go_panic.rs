@@ -5,6 +5,7 @@ use crate::model::Level;
 use crate::parse::record::Record;
 
 pub(super) static FORMAT: Format = Format {
+    may_begin: |byte| b"pfg".contains(&byte),
     start,
     continues,
     complete: nothing_more,

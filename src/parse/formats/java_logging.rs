@@ -7,6 +7,7 @@ use crate::parse::record::Record;
 use crate::text::time::with_month_name;
 
 pub(super) static FORMAT: Format = Format {
+    may_begin: |byte| b"JFMASOND".contains(&byte),
     start: |line, record| read(line, record).is_some(),
     continues: |message, line| message.len() < MAX_SOURCE_BYTES && !message.contains('\n') && level_of(line).is_some(),
     complete: |record| record.level = record.message.lines().nth(1).and_then(level_of),

@@ -14,6 +14,7 @@ use crate::text::quote::{split_quoted, unescape, unescape_into};
 use crate::text::time::{Stamp, dated, from_epoch, with_month_name};
 
 pub(in crate::parse) static FORMAT: Format = Format {
+    may_begin: |byte| byte == b'{',
     start,
     continues: one_line,
     complete: |record| {

@@ -12,6 +12,7 @@ use crate::text::time::{Stamp, Yearless, time_of_day};
 use crate::text::{leading, number, skip_blanks};
 
 pub(in crate::parse) static FORMAT: Format = Format {
+    may_begin: |byte| b"IWEF".contains(&byte),
     start,
     continues,
     complete,

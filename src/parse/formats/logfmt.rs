@@ -3,10 +3,11 @@
 use super::{Format, json, one_line, plain};
 use crate::parse::record::Record;
 use crate::parse::{kubernetes, level};
-use crate::text::pairs::{key_length, pair};
+use crate::text::pairs::{is_key_byte, key_length, pair};
 use crate::text::skip_blanks;
 
 pub(super) static FORMAT: Format = Format {
+    may_begin: is_key_byte,
     start,
     continues: one_line,
     complete: kubernetes::read_conventions,

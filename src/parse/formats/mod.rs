@@ -19,11 +19,14 @@ pub(super) mod plain;
 pub(super) mod user;
 mod zap;
 
+use std::sync::LazyLock;
+
 use super::record::Record;
+use crate::text::ByFirstByte;
 use crate::text::time::{dated, month_first};
 
-/// Tried in this order on every line.
-pub(super) static FORMATS: &[&Format] = &[
+/// Tried in this order.
+static FORMATS: &[&Format] = &[
     &klog::FORMAT,
     &json::FORMAT,
     &monitor::FORMAT,
@@ -38,6 +41,8 @@ pub(super) static FORMATS: &[&Format] = &[
 ];
 
 pub(super) struct Format {
+    /// Whether a first line may begin with this byte.
+    may_begin: fn(u8) -> bool,
     /// Fills the cleared record from a first line, without its indentation. If it returns false, the record is cleared again.
     pub(super) start: fn(&str, &mut Record) -> bool,
     /// Whether a line that no format knows goes on the message so far. The line keeps what indentation the first one lacked.
@@ -57,6 +62,7 @@ impl PartialEq for Format {
 
 /// For records that other code has read, and that no line continues.
 pub(super) static SINGLE_LINE: Format = Format {
+    may_begin: |_| false,
     start: |_, _| false,
     continues: one_line,
     complete: nothing_more,
@@ -66,6 +72,20 @@ pub(super) static SINGLE_LINE: Format = Format {
 
 /// The same, for records that indented lines continue.
 pub(super) static INDENTED: Format = Format { continues: is_indented, ..SINGLE_LINE };
+
+/// Fills the cleared record from a first line without its indentation, and gives the format that took it.
+#[inline]
+pub(super) fn start(text: &str, record: &mut Record) -> Option<&'static Format> {
+    static READERS: LazyLock<ByFirstByte> =
+        LazyLock::new(|| ByFirstByte::new(FORMATS.iter().map(|format| format.may_begin)));
+    for index in READERS.readers_of(text) {
+        if (FORMATS[index].start)(text, record) {
+            return Some(FORMATS[index]);
+        }
+        record.clear();
+    }
+    None
+}
 
 /// Whether `text` is surely the start of a log's line, so that whatever stands before it is a prefix.
 pub(super) fn starts_like_a_record(text: &str) -> bool {
@@ -142,6 +162,7 @@ mod tests {
         for (owner, format) in FORMATS.iter().enumerate() {
             assert!(!format.samples.is_empty());
             for (line, name) in format.samples {
+                assert!((format.may_begin)(line.as_bytes()[0]), "{line}");
                 let takers = FORMATS
                     .iter()
                     .enumerate()

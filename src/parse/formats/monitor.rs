@@ -22,6 +22,7 @@ use crate::text::time::{Stamp, Yearless, month_first};
 use crate::text::{leading, skip_blanks, split_word};
 
 pub(in crate::parse) static FORMAT: Format = Format {
+    may_begin: |byte| b"JFMASOND".contains(&byte),
     start,
     continues: one_line,
     complete: super::nothing_more,

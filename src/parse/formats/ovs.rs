@@ -6,6 +6,7 @@ use crate::parse::record::Record;
 use crate::text::time::dated;
 
 pub(super) static FORMAT: Format = Format {
+    may_begin: |byte| byte.is_ascii_digit(),
     start: |line, record| read(line, record).is_some(),
     continues: super::is_indented,
     complete: nothing_more,

@@ -6,6 +6,7 @@ use crate::parse::{kubernetes, level};
 use crate::text::split_first;
 
 pub(super) static FORMAT: Format = Format {
+    may_begin: |byte| byte.is_ascii_digit(),
     start,
     continues,
     complete: kubernetes::read_conventions,

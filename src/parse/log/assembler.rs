@@ -21,11 +21,11 @@ use super::wrappers::{Stamper, Wrapping};
 use crate::model::{Micros, Position};
 use crate::parse::emit::Emitter;
 use crate::parse::formats::user::UserFormats;
-use crate::parse::formats::{self, FORMATS, Format, klog, plain};
+use crate::parse::formats::{self, Format, klog, plain};
 use crate::parse::record::{Placed, Record};
 use crate::parse::runners::{Claim, ConsoleLine};
 use crate::text::time::Stamp;
-use crate::text::{is_blank, leading, skip_blanks};
+use crate::text::{is_blank, leading, skip_blanks, trim};
 
 /// A line without its wrappers, or a stretch of one that lost its newlines.
 pub(super) struct Piece<'a> {
@@ -61,7 +61,7 @@ pub(super) struct Assembler<'a, 'b> {
     pub(super) runners: RunnerFeed,
     pub(super) pending: Pending,
     /// Where a line is tried as the start of a record.
-    pub(super) next: Record,
+    pub(super) next: Box<Record>,
     /// The time that a record without one is given.
     pub(super) last_stamp: Option<Micros>,
 }
@@ -73,7 +73,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
             runners: RunnerFeed::new(),
             emitter,
             pending: Pending::default(),
-            next: Record::default(),
+            next: Box::default(),
             last_stamp: None,
         }
     }
@@ -137,13 +137,14 @@ impl<'a, 'b> Assembler<'a, 'b> {
             }
             return self.append(line, piece.position);
         }
-        if piece.text.trim_end().is_empty() {
+        let text = trim(piece.text);
+        if text.is_empty() {
             if self.runners.is_active() {
                 self.show_runners(&Piece { text: "", ..*piece }, None, false);
             }
             return;
         }
-        if wrapping.after_gap || is_gap_marker(piece.text) {
+        if wrapping.after_gap || is_gap_marker(text) {
             self.gap();
         }
         let first_line = self.read_as_first_line(piece, wrapping);
@@ -225,14 +226,11 @@ impl<'a, 'b> Assembler<'a, 'b> {
         {
             return Some(formats::go_json::read(&line, &mut self.next));
         }
-        for format in FORMATS {
-            if (format.start)(text, &mut self.next) {
-                return Some(format);
-            }
-            self.next.clear();
+        let format = formats::start(text, &mut self.next);
+        if format.is_none() {
+            plain::read(piece.text, wrapping.stamper == Stamper::Unknown, &mut self.next);
         }
-        plain::read(piece.text, wrapping.stamper == Stamper::Unknown, &mut self.next);
-        None
+        format
     }
 
     /// The line as the open record would hold it, if it can belong there at all.
@@ -344,8 +342,7 @@ impl<'a, 'b> Assembler<'a, 'b> {
 }
 
 /// Search results and people mark what they left out.
-fn is_gap_marker(line: &str) -> bool {
-    let text = skip_blanks(line).trim_end();
+fn is_gap_marker(text: &str) -> bool {
     let counts_lines = text.starts_with("... ")
         && [" not shown", " omitted ...", " skipped ...", " lines ..."].iter().any(|end| text.ends_with(end));
     counts_lines || ["[...]", "<snip>", "[snip]", "-- Reboot --"].contains(&text)

@@ -11,7 +11,8 @@ use crate::text::{is_blank, leading};
 /// Its buffers serve record after record.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct OpenRecord {
-    pub(super) record: Record,
+    /// Boxed, since it trades places with another at every line.
+    pub(super) record: Box<Record>,
     /// Counts only if the state says `has_writer`.
     pub(super) writer: Names,
     /// Fields from outside the record: its wrapper's, and the test that printed it.

@@ -2,7 +2,6 @@
 
 use super::{Claim, ConsoleLine, LineStarts, Out, Outer, RUNNERS, Runner};
 use crate::model::Sink;
-use crate::text::skip_blanks;
 
 /// How the lines around a log that ci-operator quotes begin.
 const PART_STARTS: LineStarts = LineStarts { strong: &[], weak: &["Container [a-z-]+ exited with code "] };
@@ -40,7 +39,8 @@ impl Consoles {
     }
 
     pub(crate) fn observe(&mut self, line: &ConsoleLine<'_>, sink: &mut dyn Sink) -> Option<Claim> {
-        if separates_parts(skip_blanks(line.text).trim_start()) {
+        let text = line.trimmed();
+        if separates_parts(text) {
             self.gap(sink);
             self.part = self.part.saturating_add(1);
             return None;
@@ -48,17 +48,18 @@ impl Consoles {
         let out = &mut Out { sink, part: self.part };
         let mut outer = Outer::default();
         let mut claim = None;
+        let mut is_active = false;
         for runner in &mut self.runners {
-            claim = runner.observe(line, outer, out).or(claim);
-            if claim.is_some_and(|claim| !claim.is_tentative) {
-                break;
+            if claim.is_none_or(|claim: Claim| claim.is_tentative) {
+                claim = runner.observe(line, text, outer, out).or(claim);
+                outer.is_claimed = claim.is_some();
             }
-            outer.is_claimed = claim.is_some();
-            if runner.is_in_suite() {
-                outer.suite = Some(runner.framework());
+            if runner.is_active() {
+                is_active = true;
+                outer.suite = runner.is_in_suite().then(|| runner.framework()).or(outer.suite);
             }
         }
-        self.is_active = self.runners.iter().any(|runner| runner.is_active());
+        self.is_active = is_active;
         claim
     }
 
@@ -94,7 +95,7 @@ mod tests {
         let mut found = Collected::default();
         let out = &mut Out { sink: &mut found, part: 0 };
         for text in text.lines() {
-            runner.observe(&ConsoleLine { text, ..ConsoleLine::default() }, Outer::default(), out);
+            runner.observe(&ConsoleLine { text, ..ConsoleLine::default() }, text.trim(), Outer::default(), out);
         }
         runner.close(out);
         assert!(!runner.is_active());

@@ -52,12 +52,13 @@ trait Runner {
     fn framework(&self) -> Framework;
 
     /// Takes the next line, and says whether the runner printed it. Most lines are no runner's, so that must be quick.
-    fn observe(&mut self, line: &ConsoleLine<'_>, outer: Outer, out: &mut Out<'_>) -> Option<Claim>;
+    /// `text` is the line without the blanks around it.
+    fn observe(&mut self, line: &ConsoleLine<'_>, text: &str, outer: Outer, out: &mut Out<'_>) -> Option<Claim>;
 
     /// Whether log records and blank lines matter here, since they may be a test's output.
     fn is_active(&self) -> bool;
 
-    /// Whether the runners after it in the list should know that its tests are running.
+    /// Whether the runners after it in the list should know that its tests are running. It is then active too.
     fn is_in_suite(&self) -> bool {
         false
     }

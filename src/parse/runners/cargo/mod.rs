@@ -27,8 +27,7 @@ impl Runner for Cargo {
         Framework::Cargo
     }
 
-    fn observe(&mut self, line: &ConsoleLine<'_>, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
-        let text = line.trimmed();
+    fn observe(&mut self, line: &ConsoleLine<'_>, text: &str, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
         if self.binary.as_mut().is_some_and(|binary| binary.is_nested(line, text)) {
             return None;
         }

@@ -121,8 +121,8 @@ impl Runner for Ginkgo {
         Framework::Ginkgo
     }
 
-    fn observe(&mut self, line: &ConsoleLine<'_>, outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
-        if self.is_idle() && !line.collapsed && !lines::may_be_own(line.trimmed()) {
+    fn observe(&mut self, line: &ConsoleLine<'_>, text: &str, outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
+        if self.is_idle() && !line.collapsed && !lines::may_be_own(text) {
             return None;
         }
         let stamped = stamps::claim(line);

@@ -53,7 +53,7 @@ impl Console {
             if piece.ends_with('\n') || self.unfinished_line.len() > LINE_BYTES {
                 let text = self.unfinished_line.trim_end();
                 let line = ConsoleLine { text, position, stamp, ..ConsoleLine::default() };
-                self.ginkgo.observe(&line, Outer::default(), out);
+                self.ginkgo.observe(&line, line.trimmed(), Outer::default(), out);
                 self.unfinished_line.clear();
             }
         }

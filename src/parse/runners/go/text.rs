@@ -65,8 +65,8 @@ impl Runner for GoTest {
         Framework::Go
     }
 
-    fn observe(&mut self, line: &ConsoleLine<'_>, outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
-        let text = line.trimmed().trim_start_matches('\x16');
+    fn observe(&mut self, line: &ConsoleLine<'_>, text: &str, outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
+        let text = text.trim_start_matches('\x16');
         self.current = None;
         if self.recap.observe(line, text, out) {
             let is_own = text.starts_with(['=', '-']) || text.starts_with("DONE ") || go_entry(text).is_some();

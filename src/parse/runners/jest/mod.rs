@@ -90,8 +90,7 @@ impl Runner for Jest {
         Framework::Jest
     }
 
-    fn observe(&mut self, line: &ConsoleLine<'_>, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
-        let text = line.trimmed();
+    fn observe(&mut self, line: &ConsoleLine<'_>, text: &str, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
         // A failure may quote another run of Jest.
         if let Some(failure) = self.file.as_mut().and_then(|file| file.failure.as_mut())
             && (text.is_empty() || line.indent() > failure.indent)

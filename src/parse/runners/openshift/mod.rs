@@ -106,9 +106,8 @@ impl Runner for OpenshiftTests {
         Framework::OpenshiftTests
     }
 
-    fn observe(&mut self, line: &ConsoleLine<'_>, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
+    fn observe(&mut self, line: &ConsoleLine<'_>, text: &str, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
         self.current = None;
-        let text = line.trimmed();
         if self.is_idle() && !may_be_own(text) {
             return None;
         }

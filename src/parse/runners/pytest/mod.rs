@@ -60,8 +60,7 @@ impl Runner for Pytest {
         Framework::Pytest
     }
 
-    fn observe(&mut self, line: &ConsoleLine<'_>, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
-        let text = line.trimmed();
+    fn observe(&mut self, line: &ConsoleLine<'_>, text: &str, _outer: Outer, out: &mut Out<'_>) -> Option<Claim> {
         let title = lines::title(text, '=');
         if self.session.is_none() && !begins_session(text, title) {
             return None;

@@ -17,7 +17,7 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use model::{Attrs, Event, Interval, Limit, Sink, Subject, TestResult, TestSuite};
 
 /// `#` stands for a number that differs from line to line.
-const LINES: [(&str, &str); 8] = [
+const LINES: [(&str, &str); 9] = [
     (
         "klog",
         "I0309 10:00:00.123456       1 reflector.go:255] Listing and watching *v1.Pod from informers/factory.go:# again\n",
@@ -46,6 +46,7 @@ const LINES: [(&str, &str); 8] = [
         "monitor",
         "Mar 09 10:00:00.123 - 5s    W namespace/shop pod/till-# container/till reason/NotReady the probe failed\n",
     ),
+    ("console", "  Compiling kettle-# v0.3.1 (/home/builder/kettle), which takes a while\n"),
     ("go test", "=== RUN   TestTill#\n    till_test.go:12: counted the coins\n--- PASS: TestTill# (0.01s)\n"),
 ];
 

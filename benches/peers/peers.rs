@@ -31,6 +31,15 @@ fn duckdb_ingest(logs: &Path, out: &Path) -> Result<String> {
     ))
 }
 
+/// It is told the columns, which logquet has to find.
+pub(crate) fn duckdb_json(file: &Path, out: &Path) -> Result<String> {
+    let (file, out) = (file.display(), out.display());
+    let columns = "level: 'TEXT', ts: 'TIMESTAMPTZ', caller: 'TEXT', msg: 'TEXT', worker: 'BIGINT', attempt: 'BIGINT'";
+    duckdb(&format!(
+        "COPY (FROM read_ndjson('{file}', columns = {{{columns}}})) TO '{out}' (COMPRESSION zstd, COMPRESSION_LEVEL 1)"
+    ))
+}
+
 fn clickhouse_ingest(logs: &Path, out: &Path) -> Result<String> {
     let (logs, out, header) = (logs.display(), out.display(), KLOG_HEADER.replace("[]]", r"\\]"));
     let sql = format!(
@@ -44,10 +53,11 @@ fn clickhouse_ingest(logs: &Path, out: &Path) -> Result<String> {
 
 fn lnav_ingest(logs: &Path, _out: &Path) -> Result<String> {
     // lnav would notice that the copies are alike and read only one, so each gets a process.
-    let count = |folder: std::fs::DirEntry| {
-        run("lnav", &["-n", "-c", ";SELECT count(*) FROM all_logs", &folder.path().to_string_lossy()])
-    };
-    std::fs::read_dir(logs)?.flatten().map(count).collect()
+    std::fs::read_dir(logs)?.flatten().map(|run| lnav_count(&run.path())).collect()
+}
+
+pub(crate) fn lnav_count(folder: &Path) -> Result<String> {
+    run("lnav", &["-n", "-c", ";SELECT count(*) FROM all_logs", &folder.to_string_lossy()])
 }
 
 fn zstd_pack(logs: &Path, out: &Path) -> Result<String> {

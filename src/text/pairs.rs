@@ -90,12 +90,23 @@ pub(crate) fn read_pairs<'a>(mut text: &'a str, attrs: &mut Attrs) -> &'a str {
 pub(crate) fn write_pair(key: &str, value: &str, out: &mut String) {
     let is_plain =
         !value.is_empty() && (value.starts_with(['{', '[']) || !value.bytes().any(|byte| byte <= b' ' || byte == b'"'));
-    out.extend([if out.is_empty() { "" } else { " " }, key, "="]);
-    if is_plain {
-        out.push_str(value);
-    } else {
-        out.extend(["\"", &value.replace('"', "\\\""), "\""]);
+    if !out.is_empty() {
+        out.push(' ');
     }
+    out.push_str(key);
+    out.push('=');
+    if is_plain {
+        return out.push_str(value);
+    }
+    out.push('"');
+    let mut written = 0;
+    for quote in memchr::memchr_iter(b'"', value.as_bytes()) {
+        out.push_str(&value[written..quote]);
+        out.push('\\');
+        written = quote;
+    }
+    out.push_str(&value[written..]);
+    out.push('"');
 }
 
 #[inline]

@@ -1,7 +1,7 @@
 //! What each JSON logger calls its time, level and message. A new one is a row in [`DIALECTS`].
 
 use super::json::{self, Fields};
-use super::members::key_bit;
+use super::members::{KeyBits, key_bit};
 use crate::model::Level;
 use crate::parse::level;
 
@@ -48,7 +48,7 @@ const COMMON: Dialect = Dialect {
 };
 
 /// The first whose marks a record has is its dialect.
-static DIALECTS: &[Dialect] = &[
+const DIALECTS: &[Dialect] = &[
     // hclog
     Dialect {
         marks: keys!["@message"],
@@ -148,6 +148,20 @@ static DIALECTS: &[Dialect] = &[
     Dialect { marks: keys!["level", "pid", "hostname"], numbered: level_of_pino, ..COMMON },
 ];
 
+/// For each dialect, the bits of all its marks.
+const MARK_BITS: [KeyBits; DIALECTS.len()] = {
+    let (mut bits, mut index) = ([0; DIALECTS.len()], 0);
+    while index < DIALECTS.len() {
+        let mut marks = DIALECTS[index].marks;
+        while let [mark, rest @ ..] = marks {
+            bits[index] |= mark.first_bit;
+            marks = rest;
+        }
+        index += 1;
+    }
+    bits
+};
+
 const PYTHON: Dialect = Dialect {
     time: keys!["asctime", "timestamp", "created", "@timestamp", "ts", "time"],
     level: keys!["levelname", "levelno", "level", "severity"],
@@ -158,8 +172,10 @@ const PYTHON: Dialect = Dialect {
 
 impl Dialect {
     pub(super) fn of(fields: &Fields<'_>) -> &'static Dialect {
-        let fits = |dialect: &&Dialect| dialect.marks.iter().all(|mark| mark.find(fields).is_some());
-        DIALECTS.iter().find(fits).unwrap_or(&COMMON)
+        let fits = |&index: &usize| {
+            fields.may_have(MARK_BITS[index]) && DIALECTS[index].marks.iter().all(|mark| mark.search(fields).is_some())
+        };
+        (0..DIALECTS.len()).find(fits).map_or(&COMMON, |index| &DIALECTS[index])
     }
 
     pub(super) fn read_level(&self, value: &str) -> Option<Level> {
@@ -176,7 +192,7 @@ pub(super) struct Key {
     path: &'static str,
     /// How much of the path is its first key.
     first_length: usize,
-    first_bit: u128,
+    first_bit: KeyBits,
 }
 
 /// The value at a key.
@@ -202,15 +218,20 @@ impl Key {
         if fields.may_have(self.first_bit) { self.search(fields) } else { None }
     }
 
+    #[inline]
     fn search<'a>(&self, fields: &Fields<'a>) -> Option<Found<'a>> {
         let (first, rest) = self.path.split_at(self.first_length);
         let (index, json) = fields.find(first)?;
         if rest.is_empty() {
             return Some(Found { key: self.path, json, index: Some(index) });
         }
-        let json = rest[1..].split('/').try_fold(json, |object, key| json::fields(object)?.raw(key))?;
-        Some(Found { key: self.path, json, index: None })
+        Some(Found { key: self.path, json: value_inside(json, &rest[1..])?, index: None })
     }
+}
+
+#[inline(never)]
+fn value_inside<'a>(object: &'a str, path: &str) -> Option<&'a str> {
+    path.split('/').try_fold(object, |object, key| json::fields(object)?.raw(key))
 }
 
 fn level_of_pino(number: u32) -> Option<Level> {

@@ -62,6 +62,10 @@ fn unquoted(json: &str) -> Option<&str> {
 
 #[inline]
 fn has_escapes(inside: &str) -> bool {
+    // Most values are too short to be worth a call.
+    if inside.len() <= 32 {
+        return inside.bytes().fold(false, |found, byte| found | (byte == b'\\'));
+    }
     memchr::memchr(b'\\', inside.as_bytes()).is_some()
 }
 
@@ -103,7 +107,11 @@ fn java_instant(json: &str) -> Option<Stamp> {
 }
 
 fn start(line: &str, record: &mut Record) -> bool {
-    fields(line).as_ref().map(|fields| read(fields, record)).is_some()
+    if !line.starts_with('{') {
+        return false;
+    }
+    let mut fields = Fields::default();
+    fields.read(line).then(|| read(&fields, record)).is_some()
 }
 
 pub(in crate::parse) fn read(fields: &Fields<'_>, record: &mut Record) {

@@ -56,12 +56,14 @@ pub(in crate::parse) struct Members<'a> {
     spilled: Vec<Member>,
     unescaped_keys: String,
     /// The [`key_bit`] of each key.
-    key_bits: u128,
+    key_bits: KeyBits,
 }
+
+pub(super) type KeyBits = u128;
 
 /// Two keys that differ in this bit are not the same.
 #[inline]
-pub(super) const fn key_bit(key: &str) -> u128 {
+pub(super) const fn key_bit(key: &str) -> KeyBits {
     let bytes = key.as_bytes();
     let (Some(first), Some(last)) = (bytes.first(), bytes.last()) else { return 1 };
     1 << ((*first as usize * 11 + *last as usize * 5 + bytes.len() * 17) % 128)
@@ -71,13 +73,18 @@ impl<'a> Members<'a> {
     /// `None` unless all of `json` is one object.
     #[inline]
     pub(super) fn of(json: &'a str) -> Option<Members<'a>> {
+        let mut members = Members::default();
+        members.read(json).then_some(members)
+    }
+
+    /// Like [`Members::of`] for one that is still empty, which spares moving it.
+    pub(super) fn read(&mut self, json: &'a str) -> bool {
         if !json.starts_with('{') || u32::try_from(json.len()).is_err() {
-            return None;
+            return false;
         }
-        let mut members = Members { json, ..Members::default() };
+        self.json = json;
         let scanner = Scanner(json);
-        let end = scanner.object(0, 0, |member| members.push(member))?;
-        (scanner.space(end) == json.len()).then_some(members)
+        scanner.object(0, 0, |member| self.push(member)).is_some_and(|end| scanner.space(end) == json.len())
     }
 
     #[inline]
@@ -109,7 +116,7 @@ impl<'a> Members<'a> {
 
     /// False if it surely lacks one of the keys whose bits these are.
     #[inline]
-    pub(super) fn may_have(&self, key_bits: u128) -> bool {
+    pub(super) fn may_have(&self, key_bits: KeyBits) -> bool {
         self.key_bits & key_bits == key_bits
     }
 
@@ -127,7 +134,7 @@ impl<'a> Members<'a> {
     /// The same, and its place among the members.
     pub(super) fn find(&self, key: &str) -> Option<(usize, &'a str)> {
         self.all().iter().enumerate().find_map(|(index, member)| {
-            if member.key.range().len() != key.len() || self.key(member) != key {
+            if member.key.range().len() != key.len() || !self.key(member).bytes().eq(key.bytes()) {
                 return None;
             }
             let value = &self.json[member.value.range()];

@@ -12,6 +12,10 @@ mod ci;
 mod journal;
 mod stern;
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use self::ci::{BuildKit, ConsoleStamps, GhRunView};
 use self::stern::Stern;
 use crate::model::{Attrs, Level};
@@ -335,8 +339,12 @@ const ENVELOPES: [Envelope; 3] = [
 ];
 
 fn in_json(text: &str, wrapping: &mut Wrapping, inner: &mut String) -> Option<()> {
-    let has_mark = |envelope: &Envelope| memchr::memmem::find(text.as_bytes(), envelope.mark.as_bytes()).is_some();
-    let envelope = ENVELOPES.iter().find(|envelope| text.starts_with(envelope.opening) && has_mark(envelope))?;
+    static MARKS: LazyLock<[Finder<'static>; ENVELOPES.len()]> =
+        LazyLock::new(|| ENVELOPES.map(|envelope| Finder::new(envelope.mark)));
+    let fits = |(envelope, mark): &(&Envelope, &Finder<'_>)| {
+        text.starts_with(envelope.opening) && mark.find(text.as_bytes()).is_some()
+    };
+    let (envelope, _) = ENVELOPES.iter().zip(&*MARKS).find(fits)?;
     let fields = json::fields(text.trim_end())?;
     let message = fields.raw(envelope.text_key)?;
     match envelope.time_key {
@@ -349,9 +357,9 @@ fn in_json(text: &str, wrapping: &mut Wrapping, inner: &mut String) -> Option<()
         None => wrapping.is_marked = true,
     }
     // The journal writes a message that is no clean text as a list of bytes.
-    match serde_json::from_str::<Vec<u8>>(message) {
-        Ok(bytes) => set(inner, &String::from_utf8_lossy(&bytes)),
-        Err(_) => set(inner, &json::text(message)),
+    match message.starts_with('[').then(|| serde_json::from_str::<Vec<u8>>(message)) {
+        Some(Ok(bytes)) => set(inner, &String::from_utf8_lossy(&bytes)),
+        _ => set(inner, &json::text(message)),
     }
     let is_other = |key: &str| key != envelope.text_key && Some(key) != envelope.time_key && !key.starts_with("__");
     let others = fields.into_iter().filter(|(key, _)| is_other(key));

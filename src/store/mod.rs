@@ -23,7 +23,7 @@ pub(crate) use detached::DetachedRows;
 pub(crate) use layout::Layer;
 pub(crate) use lock::LockWait;
 pub(crate) use parquet::{
-    BatchWriter, Frame, FramedChunk, GramFilter, Grams, ODD_LETTERS, PartReader, searched_column,
+    BatchWriter, Excerpt, Frame, FramedChunk, GramFilter, Grams, ODD_LETTERS, PartReader, Wanted, searched_column,
 };
 pub(crate) use part_writer::{PartWriter, StagedPart};
 pub(crate) use pool::{Pool, Worker};

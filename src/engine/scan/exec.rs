@@ -16,6 +16,7 @@ use datafusion::physical_expr::{EquivalenceProperties, PhysicalExprRef, conjunct
 use datafusion::physical_optimizer::pruning::{PruningPredicate, PruningPredicateBuilder};
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
 use datafusion::physical_plan::filter_pushdown::{ChildPushdownResult, FilterPushdownPhase, FilterPushdownPropagation};
+use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
@@ -25,10 +26,13 @@ use futures::{StreamExt, TryStreamExt, stream};
 use parquet::arrow::parquet_to_arrow_schema;
 use tokio::sync::OnceCell;
 
+use super::counters::Counters;
 use super::filter::{Filter, GroupStatistics, as_input, conform, extract_inputs};
 use super::part::{PartFile, Store};
 use super::request::{Piece, Request};
 use super::row_group::{Input, Layout, RowGroup};
+use crate::store::index::Section;
+use crate::store::searched_column;
 
 /// The share of rows that a filter is taken to keep, for choosing the smaller side of a join.
 const FILTERED_SHARE: u64 = 5;
@@ -40,6 +44,9 @@ pub(crate) struct ScanExec {
     /// About the columns of the table.
     pub(crate) conditions: Vec<PhysicalExprRef>,
     pub(crate) table: SchemaRef,
+    /// The place of the column that has a search index.
+    pub(super) searched: Option<usize>,
+    pub(super) counters: Counters,
     filters: Arc<[Filter]>,
     pruning: Option<Arc<PruningPredicate>>,
     /// What a row must pass to be among the top rows that a sort has seen so far. About the outputs.
@@ -51,7 +58,8 @@ pub(crate) struct ScanExec {
 impl ScanExec {
     pub(crate) fn try_new(store: Arc<Store>, request: Request, conditions: Vec<PhysicalExprRef>) -> Result<ScanExec> {
         let table = request.table.arrow_schema(&DataType::Utf8View);
-        let filters = conditions.iter().map(|condition| Filter::try_new(condition.clone(), &table));
+        let searched = searched_column(request.table).and_then(|name| table.index_of(name).ok());
+        let filters = conditions.iter().map(|condition| Filter::try_new(condition.clone(), &table, searched));
         let mut filters = filters.collect::<Result<Vec<_>>>()?;
         filters.sort_by_key(|filter| !filter.is_simple(&table));
         let pruning = conjunction_opt(conditions.iter().cloned())
@@ -68,6 +76,8 @@ impl ScanExec {
             layouts: request.parts.iter().map(|_| OnceCell::new()).collect(),
             conditions,
             table,
+            searched,
+            counters: Counters::new(),
             filters: filters.into(),
             pruning,
             threshold: None,
@@ -89,27 +99,38 @@ impl ScanExec {
         let layout = self.layouts[piece.part].get_or_try_init(async || {
             let footer = Arc::new(file.footer().await?);
             let schema = parquet_to_arrow_schema(footer.file_metadata().schema_descr(), None);
-            Result::<_>::Ok(Arc::new(Layout { schema: Arc::new(schema.map_err(|error| file.damaged(error))?), footer }))
+            let schema = Arc::new(schema.map_err(|error| file.damaged(error))?);
+            Result::<_>::Ok(Arc::new(Layout { schema, sections: Section::all_of(&footer), footer }))
         });
         let layout = layout.await?.clone();
-        let groups = self.prune(&layout, piece.row_groups(&layout));
+        let all = piece.row_groups(&layout);
+        let groups = self.prune(&layout, &all);
+        self.counters.row_groups.add_pruned(all.len() - groups.len());
         Ok(stream::iter(groups).then(move |index| {
             let (scan, file, layout) = (self.clone(), file.clone(), layout.clone());
-            async move { scan.read(RowGroup::new(&file, &layout, index, &scan.table)).await }
+            async move { scan.read(RowGroup::new(&scan, &file, &layout, index)).await }
         }))
     }
 
-    fn prune(&self, layout: &Layout, groups: Vec<usize>) -> Vec<usize> {
-        let statistics = GroupStatistics { layout, groups: &groups };
+    fn prune(&self, layout: &Layout, groups: &[usize]) -> Vec<usize> {
+        let statistics = GroupStatistics { layout, groups };
         match self.pruning.as_ref().and_then(|pruning| pruning.prune(&statistics).ok()) {
             Some(may_match) => groups.iter().zip(may_match).filter_map(|(&index, may)| may.then_some(index)).collect(),
-            None => groups,
+            None => groups.to_vec(),
         }
     }
 
     async fn read(&self, mut group: RowGroup<'_>) -> Result<Option<RecordBatch>> {
         // The place at which a stopped query ends.
         tokio::task::yield_now().await;
+        let _timer = self.counters.time.timer();
+        for filter in self.filters.iter() {
+            if group.rules_out(filter).await {
+                self.counters.row_groups.add_pruned(1);
+                return Ok(None);
+            }
+        }
+        self.counters.row_groups.add_matched(1);
         let outputs = self.inputs();
         let threshold = self.current_threshold(&outputs)?;
         let (simple, costly) = self.filters.split_at(self.filters.partition_point(|it| it.is_simple(&self.table)));
@@ -119,7 +140,10 @@ impl ScanExec {
         };
         let filters: Vec<&Filter> = simple.iter().chain(early).chain(costly).chain(late).collect();
         for (done, filter) in filters.iter().enumerate() {
-            let verdicts = filter.test(&group.read(&filter.inputs, true).await?, group.rows())?;
+            let verdicts = match group.search(filter).await? {
+                Some(verdicts) => verdicts,
+                None => filter.test(&group.read(&filter.inputs, true).await?, group.rows())?,
+            };
             let later = filters[done + 1..].iter().flat_map(|filter| &filter.inputs).chain(&outputs);
             group.keep(&verdicts, |column| later.clone().any(|input| input.column() == column))?;
             if group.rows() == 0 {
@@ -132,6 +156,7 @@ impl ScanExec {
                     true
                 })?;
         }
+        self.counters.rows.add(group.rows());
         conform(&group.read(&outputs, false).await?, &self.schema(), group.rows()).map(Some)
     }
 
@@ -146,7 +171,7 @@ impl ScanExec {
             }
             _ => Ok(Transformed::no(expr)),
         })?;
-        about_table.transformed.then(|| Filter::try_new(about_table.data, &self.table)).transpose()
+        about_table.transformed.then(|| Filter::try_new(about_table.data, &self.table, None)).transpose()
     }
 }
 
@@ -189,6 +214,10 @@ impl ExecutionPlan for ScanExec {
         let batches = pieces.then(move |piece| scan.clone().open(piece)).try_flatten();
         let batches = batches.try_filter_map(|batch| std::future::ready(Ok(batch)));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
+    }
+
+    fn metrics(&self) -> Option<MetricsSet> {
+        Some(self.counters.all.clone_inner())
     }
 
     /// Never exact, or `count(*)` would be answered without a look at whether the parts are there.

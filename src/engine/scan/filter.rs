@@ -6,7 +6,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Int32Array, RecordBatch, RecordBatchOptions, StringViewArray,
+    new_null_array,
+};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int32Type, Schema, SchemaRef};
@@ -19,6 +22,7 @@ use datafusion::physical_expr::expressions::{CastExpr, Column, Literal};
 use datafusion::physical_expr::{PhysicalExprRef, ScalarFunctionExpr};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 
+use super::needle::Needle;
 use super::row_group::{Input, Layout};
 
 /// Columns that take far longer to decode than the rest.
@@ -27,6 +31,10 @@ const BULKY_COLUMNS: [&str; 4] = ["message", "attrs", "output", "failure_message
 #[derive(Debug)]
 pub(super) struct Filter {
     pub(super) inputs: Vec<Input>,
+    /// What it looks for in the table's searched column, if that is its only use of it.
+    pub(super) needle: Option<Needle>,
+    /// Whether a row without the needle fails, whatever else it has.
+    pub(super) needs_its_needle: bool,
     /// About a batch of `schema`, which has a column for each input.
     condition: PhysicalExprRef,
     schema: SchemaRef,
@@ -34,13 +42,20 @@ pub(super) struct Filter {
 
 impl Filter {
     /// `condition` is about the columns of `table`.
-    pub(super) fn try_new(condition: PhysicalExprRef, table: &Schema) -> Result<Filter> {
+    pub(super) fn try_new(condition: PhysicalExprRef, table: &Schema, searched: Option<usize>) -> Result<Filter> {
+        let needle = searched.and_then(|place| Needle::of(&condition, place));
         let columns: Vec<Input> = (0..table.fields().len()).map(Input::Column).collect();
         let mut inputs = Vec::new();
         let condition = extract_inputs(condition, &columns, table, &mut inputs)?;
         let fields = inputs.iter().map(|(name, input)| input.field(table, name).with_nullable(true));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        Ok(Filter { inputs: inputs.into_iter().map(|(_, input)| input).collect(), condition, schema })
+        let inputs = inputs.into_iter().map(|(_, input)| input).collect();
+        let mut filter = Filter { inputs, needle, needs_its_needle: false, condition, schema };
+        if filter.needle.is_some() && filter.inputs.len() == 1 {
+            let without_needle = Arc::new(StringViewArray::from(vec![Some(""), None]));
+            filter.needs_its_needle = filter.passes(without_needle).is_ok_and(|passes| !passes.contains(&true));
+        }
+        Ok(filter)
     }
 
     /// Whether it is cheap and cannot fail, so that it may go before conditions written earlier.
@@ -57,20 +72,12 @@ impl Filter {
             && let Ok(passes) = self.passes(dictionary.values().clone())
             && let Ok(null_passes) = self.passes(new_null_array(dictionary.values().data_type(), 1))
         {
-            let keys = dictionary.keys();
-            let codes = keys.values();
-            let verdicts = BooleanBuffer::collect_bool(rows, |row| passes.get(codes[row] as usize) == Some(&true));
-            let verdicts = match keys.nulls() {
-                Some(valid) if null_passes[0] => &verdicts | &!valid.inner(),
-                Some(valid) => &verdicts & valid.inner(),
-                None => verdicts,
-            };
-            return Ok(BooleanArray::new(verdicts, None));
+            return Ok(look_up(&passes, null_passes[0], dictionary.keys()));
         }
         self.evaluate(values, rows)
     }
 
-    fn passes(&self, entries: ArrayRef) -> Result<Vec<bool>> {
+    pub(super) fn passes(&self, entries: ArrayRef) -> Result<Vec<bool>> {
         let count = entries.len();
         Ok(self.evaluate(&[entries], count)?.iter().map(|verdict| verdict == Some(true)).collect())
     }
@@ -79,6 +86,18 @@ impl Filter {
         let verdicts = self.condition.evaluate(&conform(values, &self.schema, rows)?)?.into_array(rows)?;
         Ok(as_boolean_array(&cast(&verdicts, &DataType::Boolean)?)?.clone())
     }
+}
+
+/// Each row's verdict, from that of its entry in a dictionary.
+pub(super) fn look_up(passes: &[bool], null_passes: bool, keys: &Int32Array) -> BooleanArray {
+    let codes: &[i32] = keys.values();
+    let verdicts = BooleanBuffer::collect_bool(codes.len(), |row| passes.get(codes[row] as usize) == Some(&true));
+    let verdicts = match keys.nulls() {
+        Some(valid) if null_passes => &verdicts | &!valid.inner(),
+        Some(valid) => &verdicts & valid.inner(),
+        None => verdicts,
+    };
+    BooleanArray::new(verdicts, None)
 }
 
 /// A batch of `schema`, from values in whatever type was cheapest to read.

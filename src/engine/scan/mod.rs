@@ -1,14 +1,17 @@
 //! The store's tables, read a row group at a time.
 //!
-//! DataFusion's own Parquet reader would do, but for three things: it opens files by path, outside the
-//! snapshot; it divides work by thread count; and it tests every row, where most text is in a dictionary.
+//! DataFusion's own Parquet reader would do, but for four things: it opens files by path, outside the snapshot; it
+//! divides work by thread count; it tests every row, where most text is in a dictionary; and it knows no search index.
 
+mod counters;
 mod exec;
 mod filter;
+mod needle;
 mod outdated;
 mod part;
 mod request;
 mod row_group;
+mod search;
 
 use std::collections::HashSet;
 use std::sync::Arc;

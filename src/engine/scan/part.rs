@@ -15,6 +15,7 @@ use parquet::file::metadata::{FooterTail, ParquetMetaData, ParquetMetaDataReader
 
 use crate::cloud;
 use crate::engine::SqlError;
+use crate::store::index::{INDEX_FOLDER, index_file};
 use crate::store::manifest::{MANIFEST_FILE, Manifest, Part};
 use crate::store::{PartReader, Parts, Snapshot};
 
@@ -154,6 +155,17 @@ impl PartFile {
             Ok(_) => Err(self.damaged("it is too short")),
             Err(object_store::Error::NotFound { .. }) => Err(self.damaged("it is not there")),
             Err(error) => Err(cloud::explain(&self.store.location.to_string_lossy(), &error).into()),
+        }
+    }
+
+    /// Bytes of the part's search index; `None` if they cannot be had, for whatever reason.
+    pub(super) async fn read_index(&self, range: &Range<u64>) -> Option<Bytes> {
+        match &self.store.place {
+            Place::Folder(snapshot) => read_range(&mut snapshot.open_index(&self.part)?, range).ok(),
+            Place::Bucket { objects, prefix, .. } => {
+                let folder = INDEX_FOLDER.split('/').fold(prefix.clone(), ObjectPath::join);
+                objects.get_range(&folder.join(index_file(&self.part.file)), range.clone()).await.ok()
+            }
         }
     }
 

@@ -5,7 +5,10 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, MapArray, StringViewArray, UInt32Array, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, BooleanBufferBuilder, MapArray, StringViewArray, UInt32Array,
+    new_null_array,
+};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::cmp::eq;
 use arrow::compute::{FilterBuilder, cast, prep_null_mask_filter, take};
@@ -22,7 +25,10 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use serde::{Deserialize, Serialize};
 
+use super::exec::ScanExec;
 use super::part::PartFile;
+use crate::store::FramedChunk;
+use crate::store::index::Section;
 
 /// Something that a scan can read for each row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,23 +58,27 @@ impl Input {
 pub(super) struct Layout {
     pub(super) footer: Arc<ParquetMetaData>,
     pub(super) schema: SchemaRef,
+    /// Of its search index.
+    pub(super) sections: Vec<Section>,
 }
 
 pub(super) struct RowGroup<'a> {
-    file: &'a PartFile,
-    layout: &'a Layout,
-    index: usize,
-    table: &'a Schema,
+    pub(super) scan: &'a ScanExec,
+    pub(super) file: &'a PartFile,
+    pub(super) layout: &'a Layout,
+    pub(super) index: usize,
     /// Which of all its rows are still wanted.
-    wanted: BooleanBuffer,
+    pub(super) wanted: BooleanBuffer,
     /// By place in the table, with only the rows still wanted. Text may be a dictionary or a view.
-    decoded: HashMap<usize, ArrayRef>,
+    pub(super) decoded: HashMap<usize, ArrayRef>,
+    /// The searched column, once its index has been looked for.
+    pub(super) framed: Option<Option<Arc<FramedChunk<'a>>>>,
 }
 
 impl<'a> RowGroup<'a> {
-    pub(super) fn new(file: &'a PartFile, layout: &'a Layout, index: usize, table: &'a Schema) -> Self {
+    pub(super) fn new(scan: &'a ScanExec, file: &'a PartFile, layout: &'a Layout, index: usize) -> Self {
         let wanted = BooleanBuffer::new_set(layout.footer.row_group(index).num_rows() as usize);
-        RowGroup { file, layout, index, table, wanted, decoded: HashMap::new() }
+        RowGroup { scan, file, layout, index, wanted, decoded: HashMap::new(), framed: None }
     }
 
     pub(super) fn rows(&self) -> usize {
@@ -89,19 +99,22 @@ impl<'a> RowGroup<'a> {
         if verdicts.len() == self.wanted.len() {
             self.wanted = verdicts.values().clone();
         } else {
-            let mut verdicts = verdicts.values().iter();
-            self.wanted = self.wanted.iter().map(|wanted| wanted && verdicts.next() == Some(true)).collect();
+            let mut staying = BooleanBufferBuilder::new(self.wanted.len());
+            staying.append_n(self.wanted.len(), false);
+            self.wanted.set_indices().zip(verdicts.values()).for_each(|(row, stays)| staying.set_bit(row, stays));
+            self.wanted = staying.finish();
         }
         Ok(())
     }
 
     /// The values of `inputs`. With `dictionaries`, text that is stored as a dictionary may stay one.
     pub(super) async fn read(&mut self, inputs: &[Input], dictionaries: bool) -> Result<Vec<ArrayRef>> {
+        if inputs.iter().any(|input| Some(input.column()) == self.scan.searched) {
+            self.read_wanted_frames().await?;
+        }
         let mut missing: Vec<(usize, usize)> = Vec::new();
         for column in inputs.iter().map(Input::column).filter(|column| !self.decoded.contains_key(column)) {
-            // A part from before a column was added does not have it.
-            let stored = self.layout.schema.index_of(self.table.field(column).name()).ok();
-            missing.extend(stored.map(|stored| (column, stored)).filter(|new| !missing.contains(new)));
+            missing.extend(self.stored(column).map(|stored| (column, stored)).filter(|new| !missing.contains(new)));
         }
         let ranges: Vec<Range<u64>> = missing.iter().map(|&(_, stored)| self.byte_range(stored)).collect();
         let fetched = self.file.read(&ranges).await?;
@@ -116,7 +129,7 @@ impl<'a> RowGroup<'a> {
             self.decoded.insert(column, decoded.map_err(|error| self.file.damaged(error))?);
         }
         let read = |input: &Input| match (self.decoded.get(&input.column()), input) {
-            (None, _) => Ok(new_null_array(input.field(self.table, "").data_type(), self.rows())),
+            (None, _) => Ok(new_null_array(input.field(&self.scan.table, "").data_type(), self.rows())),
             (Some(array), Input::Column(_)) => Ok(array.clone()),
             (Some(map), Input::Entry(_, key)) => {
                 lookup(map.as_map_opt().ok_or_else(|| self.file.damaged("a column is of the wrong type"))?, key)
@@ -125,8 +138,13 @@ impl<'a> RowGroup<'a> {
         inputs.iter().map(read).collect()
     }
 
+    /// Where the part has a column of the table. One from before the column was added does not have it.
+    pub(super) fn stored(&self, column: usize) -> Option<usize> {
+        self.layout.schema.index_of(self.scan.table.field(column).name()).ok()
+    }
+
     /// The chunks of a stored column: one, or for a map its keys and its values.
-    fn chunks(&self, stored: usize) -> impl Iterator<Item = &'a ColumnChunkMetaData> {
+    pub(super) fn chunks(&self, stored: usize) -> impl Iterator<Item = &'a ColumnChunkMetaData> + use<'a> {
         let group = self.layout.footer.row_group(self.index);
         let is_its = move |leaf: &usize| group.schema_descr().get_column_root_idx(*leaf) == stored;
         (0..group.num_columns()).filter(is_its).map(|leaf| group.column(leaf))
@@ -164,7 +182,7 @@ impl<'a> RowGroup<'a> {
     }
 
     fn decode(&self, stored: usize, data_type: DataType, chunks: Chunks) -> Result<ArrayRef, ParquetError> {
-        let Layout { footer, schema } = self.layout;
+        let Layout { footer, schema, .. } = self.layout;
         let mut fields = schema.fields().to_vec();
         fields[stored] = Arc::new(schema.field(stored).clone().with_data_type(data_type));
         let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));

@@ -2,6 +2,7 @@
 
 mod dialect;
 mod errors;
+mod search;
 mod store;
 
 use std::fs::{self, File};

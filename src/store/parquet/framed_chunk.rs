@@ -1,10 +1,10 @@
 //! Reads a column chunk that has an [index](super::frames), opening only some frames of its dictionary.
 //!
-//! The entries of the other frames read as one blank text. With the second of two frames open:
+//! Entries that are not wanted read as one blank text. With only `c` and `d` wanted, the first frame stays closed:
 //!
 //! ```text
-//! stored    dictionary [a, b | c, d]    rows 0 3 1 2
-//! read      dictionary ["", c, d]       rows 0 2 0 1
+//! stored    dictionary [a, b | c, d, e]    rows 0 3 4 2
+//! read      dictionary ["", c, d]          rows 0 2 0 1
 //! ```
 
 use std::cell::RefCell;
@@ -12,9 +12,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use arrow::array::{ArrayRef, BinaryViewBuilder, Int32Array, UInt32Array};
+use arrow::array::{ArrayRef, DictionaryArray, Int32Array, StringViewBuilder, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use bytes::{Buf, Bytes};
+use memchr::memmem::Finder;
 use parquet::column::page::{Page, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
@@ -80,43 +81,116 @@ impl<'a> FramedChunk<'a> {
         Some(UInt32Array::new(entries.into(), nulls))
     }
 
-    /// Keeps those of `frames` that hold the text of a row.
-    pub(crate) fn keep_used(&self, frames: &mut Vec<&Frame>, entries_of_rows: &UInt32Array) {
+    /// Whether each entry is the text of one of these rows.
+    pub(crate) fn used_by(&self, entries_of_rows: &UInt32Array) -> Vec<bool> {
         let mut is_used = vec![false; self.entry_count()];
         entries_of_rows.iter().flatten().for_each(|entry| is_used[entry as usize] = true);
-        frames.retain(|frame| is_used[frame.entries.clone()].contains(&true));
+        is_used
     }
 
-    /// The dictionary as it is read, from the `open` frames and their bytes.
-    pub(crate) fn dictionary(open: &[&Frame], compressed: &[Bytes]) -> Result<ArrayRef> {
-        let mut texts =
-            BinaryViewBuilder::with_capacity(1 + open.iter().map(|frame| frame.entries.len()).sum::<usize>());
+    /// The wanted entries of the `open` frames, from their bytes.
+    pub(crate) fn read(&self, open: &[&Frame], compressed: &[Bytes], wanted: &Wanted<'_>) -> Result<Excerpt> {
+        thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
+        let (mut texts, mut keys, mut count) = (StringViewBuilder::new(), vec![0; self.entry_count()], 0);
         texts.append_value("");
+        let mut scratch = SCRATCH.take();
         for (frame, compressed) in open.iter().zip(compressed) {
-            let plain = Bytes::from(decompress(compressed)?);
-            let block = texts.append_block(plain.clone().into());
-            let mut at = 0;
-            for _ in frame.entries.clone() {
-                let length = plain.get(at..).unwrap_or_default().try_get_u32_le()?;
-                texts.try_append_view(block, (at + LENGTH_BYTES) as u32, length)?;
-                at += LENGTH_BYTES + length as usize;
+            scratch.decompress(compressed)?;
+            let Scratch { plain, lower, .. } = &mut scratch;
+            let pieces = wanted.pieces.filter(|_| !frame.grams.is_for_odd_letters());
+            let mut sieve = pieces.map(|pieces| Sieve::new(pieces, plain, lower));
+            let mut end = 0;
+            for entry in frame.entries.clone() {
+                let length = plain.get(end..).unwrap_or_default().try_get_u32_le()?;
+                let place = end + LENGTH_BYTES..end + LENGTH_BYTES + length as usize;
+                let text = plain.get(place.clone()).context("a text runs past its frame")?;
+                end = place.end;
+                if wanted.has(entry) && sieve.as_mut().is_none_or(|sieve| sieve.may_have_piece(place)) {
+                    texts.append_value(simdutf8::basic::from_utf8(text)?);
+                    count += 1;
+                    keys[entry] = count;
+                }
             }
-            ensure!(at == plain.len(), "a frame has too many entries");
+            ensure!(end == plain.len(), "a frame has too many entries");
         }
-        Ok(Arc::new(texts.finish().to_string_view()?))
-    }
-
-    /// Each row's place in the [`FramedChunk::dictionary`] of the `open` frames.
-    pub(crate) fn keys(&self, open: &[&Frame], entries_of_rows: &UInt32Array) -> Int32Array {
-        let mut keys = vec![0; self.entry_count()];
-        open.iter().flat_map(|frame| frame.entries.clone()).zip(1..).for_each(|(entry, key)| keys[entry] = key);
-        entries_of_rows.unary(|entry| keys[entry as usize])
+        SCRATCH.set(scratch);
+        Ok(Excerpt { texts: Arc::new(texts.finish()), keys })
     }
 }
 
-fn decompress(frame: &[u8]) -> Result<Vec<u8>> {
-    thread_local!(static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default());
-    let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten();
-    let size = size.filter(|&size| size <= MAX_FRAME_BYTES).context("a frame has no size")?;
-    Ok(DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(frame, size as usize))?)
+/// Which entries a reader needs. It may get more.
+#[derive(Default)]
+pub(crate) struct Wanted<'a> {
+    /// Only those that rows use.
+    pub(crate) is_used: Option<Vec<bool>>,
+    /// Only those that hold one of these texts in lower case, once their own ASCII letters are.
+    pub(crate) pieces: Option<&'a [&'a Finder<'a>]>,
+}
+
+impl Wanted<'_> {
+    fn has(&self, entry: usize) -> bool {
+        self.is_used.as_ref().is_none_or(|is_used| is_used[entry])
+    }
+
+    pub(crate) fn is_used(&self, frame: &Frame) -> bool {
+        frame.entries.clone().any(|entry| self.has(entry))
+    }
+}
+
+/// The dictionary as it is read.
+pub(crate) struct Excerpt {
+    pub(crate) texts: ArrayRef,
+    /// The place there of each stored entry.
+    keys: Vec<i32>,
+}
+
+impl Excerpt {
+    pub(crate) fn of_rows(self, entries_of_rows: &UInt32Array) -> Result<ArrayRef> {
+        let keys: Int32Array = entries_of_rows.unary(|entry| self.keys[entry as usize]);
+        Ok(Arc::new(DictionaryArray::try_new(keys, self.texts)?))
+    }
+}
+
+/// Searches a whole frame at once, which is many times faster than a test of each of its texts.
+struct Sieve<'a> {
+    frame: &'a [u8],
+    /// Each with the place where it comes next.
+    pieces: Vec<(&'a Finder<'a>, Option<usize>)>,
+}
+
+impl<'a> Sieve<'a> {
+    fn new(pieces: &[&'a Finder<'a>], frame: &[u8], lower: &'a mut Vec<u8>) -> Sieve<'a> {
+        lower.clear();
+        lower.extend(frame.iter().map(u8::to_ascii_lowercase));
+        Sieve { pieces: pieces.iter().map(|&piece| (piece, piece.find(lower))).collect(), frame: lower }
+    }
+
+    /// Texts must be asked about in their order.
+    fn may_have_piece(&mut self, text: Range<usize>) -> bool {
+        self.pieces.iter_mut().any(|(piece, next)| {
+            if next.is_some_and(|next| next < text.start) {
+                *next = piece.find(&self.frame[text.start..]).map(|at| text.start + at);
+            }
+            next.is_some_and(|next| next < text.end)
+        })
+    }
+}
+
+/// What a thread keeps from one frame to the next.
+#[derive(Default)]
+struct Scratch {
+    decompressor: Option<Decompressor<'static>>,
+    plain: Vec<u8>,
+    lower: Vec<u8>,
+}
+
+impl Scratch {
+    fn decompress(&mut self, frame: &[u8]) -> Result<()> {
+        let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten();
+        let size = size.filter(|&size| size <= MAX_FRAME_BYTES).context("a frame has no size")?;
+        self.plain.clear();
+        self.plain.reserve(size as usize);
+        self.decompressor.get_or_insert_default().decompress_to_buffer(frame, &mut self.plain)?;
+        Ok(())
+    }
 }

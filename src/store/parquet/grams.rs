@@ -11,8 +11,8 @@ const GRAM_BYTES: usize = 4;
 const STRIDE: usize = 2;
 const HASH_BITS: u32 = 16;
 const WORDS: usize = (1 << HASH_BITS) / u64::BITS as usize;
-/// A filter has three bits for two grams, so that half of its bits are set.
-const GRAMS_PER_WORD: usize = 43;
+/// With two bits for a gram, 39% of a filter's bits are set.
+const GRAMS_PER_WORD: usize = 32;
 
 /// The letters outside ASCII that are an ASCII letter in another case, or begin with one: İ, ſ and the kelvin sign.
 /// A frame with one of them gets no filter.
@@ -68,7 +68,7 @@ impl GramSet {
 }
 
 /// A text that is searched for, as the hashes that a frame has if the text begins at an even place, or at an odd one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub(crate) struct Grams([Vec<usize>; STRIDE]);
 
 impl Grams {
@@ -82,6 +82,10 @@ impl Grams {
 pub(crate) struct GramFilter(pub(super) Bytes);
 
 impl GramFilter {
+    pub(super) fn is_for_odd_letters(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// False only if the frame does not hold the text, whatever the case of its ASCII letters.
     pub(crate) fn may_hold(&self, Grams(alignments): &Grams) -> bool {
         let (words, _) = self.0.as_chunks();

@@ -19,7 +19,7 @@ mod tests;
 
 pub(crate) use batches::BatchWriter;
 pub(crate) use encode::{EncodedGroup, encode, parquet_schema};
-pub(crate) use framed_chunk::FramedChunk;
+pub(crate) use framed_chunk::{Excerpt, FramedChunk, Wanted};
 pub(crate) use frames::{Frame, searched_column};
 pub(crate) use grams::{GramFilter, Grams, ODD_LETTERS};
 pub(crate) use reader::{PartReader, Stretch};

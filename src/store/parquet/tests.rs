@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, RecordBatch};
-use arrow::datatypes::{Float64Type, Int64Type, TimestampMicrosecondType};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Float64Type, Int64Type, TimestampMicrosecondType};
 use bytes::Bytes;
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::writer::SerializedFileWriter;
@@ -109,12 +110,13 @@ proptest! {
 
         let open: Vec<&Frame> = chunk.frames.iter().step_by(every).collect();
         let compressed: Vec<_> = open.iter().map(|frame| read(frame.bytes.clone())).collect();
-        let dictionary = FramedChunk::dictionary(&open, &compressed).unwrap();
+        let excerpt = chunk.read(&open, &compressed, &Wanted::default()).unwrap();
         let entries = chunk.entries_of_rows(read(chunk.data_page())).unwrap();
-        for ((key, entry), output) in chunk.keys(&open, &entries).iter().zip(&entries).zip(&outputs) {
+        let texts = cast(&excerpt.of_rows(&entries).unwrap(), &DataType::Utf8View).unwrap();
+        for ((text, entry), output) in texts.as_string_view().iter().zip(&entries).zip(&outputs) {
             let frame = entry.and_then(|entry| open.iter().find(|frame| frame.entries.contains(&(entry as usize))));
             let expected = output.as_deref().map(|text| if frame.is_some() { text } else { "" });
-            prop_assert_eq!(key.map(|key| dictionary.as_string_view().value(key as usize)), expected);
+            prop_assert_eq!(text, expected);
             if let (Some(frame), Some(text)) = (frame, expected) {
                 prop_assert!(text.as_bytes().windows(7).filter_map(Grams::of).all(|grams| frame.grams.may_hold(&grams)));
             }

@@ -160,9 +160,9 @@ impl Session {
     }
 
     /// Explains the run in view, or else the latest failed one.
-    pub(crate) fn report(&mut self) -> Result<Report> {
+    pub(crate) fn report(&self) -> Result<Report> {
         let run = self.database.engine.run();
-        self.seeing(None, |session| wait_for(Report::build(&session.database.engine, run.as_deref()))?)
+        wait_for(Report::build(&self.database.engine, run.as_deref()))?
     }
 
     pub(crate) fn print_report(&mut self) -> Result<()> {

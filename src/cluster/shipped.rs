@@ -21,7 +21,7 @@ use tokio::sync::OnceCell;
 
 use crate::engine::plan::{self, Plan};
 use crate::engine::scan::{ScanExec, Store};
-use crate::engine::{SqlError, is_window_with_filter};
+use crate::engine::SqlError;
 
 #[derive(Debug)]
 pub(super) struct ShippedExec {
@@ -55,10 +55,6 @@ pub(super) fn pack(plan: Plan) -> Result<Plan> {
     let packed = plan::gather(plan)?.transform_up(|step| {
         if let Some(scan) = step.downcast_ref::<ScanExec>() {
             return pack_scan(scan).map(Transformed::yes);
-        }
-        if is_window_with_filter(&step) {
-            let error = SqlError::new("a window that keeps NULLs cannot have a FILTER on a cluster");
-            return Err(error.with_help("run the query without --cluster").into());
         }
         if step.is::<HashJoinExec>() || step.is::<NestedLoopJoinExec>() || step.is::<CrossJoinExec>() {
             let children = step.children().into_iter().cloned().collect();

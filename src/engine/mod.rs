@@ -28,6 +28,7 @@ use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::prelude::SessionContext;
 use tokio::runtime::{Handle, Runtime};
 
+use crate::schema::Table;
 use catalog::{Catalog, Scope};
 pub(crate) use error::{SqlError, nearest, type_name};
 pub(crate) use functions::FunctionDoc;
@@ -35,8 +36,6 @@ pub(crate) use rows::{Destination, Rows};
 use session::Placement;
 pub(crate) use sql::{is_complete, parameter_names, split_statements};
 use statement::Execution;
-#[cfg(feature = "cluster")]
-pub(crate) use workarounds::is_window_with_filter;
 
 /// The values of `$name` parameters, as the user typed them. `None` is NULL.
 pub(crate) type Params = BTreeMap<String, Option<String>>;
@@ -99,7 +98,12 @@ impl Engine {
 
     /// Starts one statement. Dropping the future, or the rows, stops it.
     pub(crate) async fn execute(&self, sql: &str, params: &Params) -> Result<Rows, SqlError> {
-        let execution = Execution::new(self.shared.clone(), sql);
+        self.execute_in(self.run(), sql, params).await
+    }
+
+    /// The same, with tables that show only `run`, or else all runs.
+    pub(crate) async fn execute_in(&self, run: Option<String>, sql: &str, params: &Params) -> Result<Rows, SqlError> {
+        let execution = Execution::new(self.shared.clone(), run, sql);
         self.spawn(execution.start(params.clone())).join().await.map_err(SqlError::from)?
     }
 
@@ -122,11 +126,23 @@ impl Engine {
 
     /// Every run of the store, whichever one the tables show. There are none where there is no store.
     pub(crate) fn run_names(&self) -> Result<Vec<String>> {
-        let Some(location) = self.shared.scope().store.clone() else { return Ok(Vec::new()) };
+        Ok(self.store()?.iter().flat_map(|store| store.manifest().runs.keys().cloned()).collect())
+    }
+
+    /// The tables in which a run may have rows.
+    pub(crate) fn tables_of(&self, run: &str) -> Result<Vec<Table>> {
+        let store = self.store()?;
+        let manifests = || store.iter().map(scan::Store::manifest);
+        catalog::check_run(run, manifests().flat_map(|manifest| manifest.runs.keys().map(String::as_str)))?;
+        let has_rows = |table: &Table| manifests().any(|it| it.parts_of(*table, Some(run)).any(|part| part.rows > 0));
+        Ok(Table::PUBLIC.into_iter().filter(has_rows).collect())
+    }
+
+    fn store(&self) -> Result<Option<scan::Store>> {
+        let Some(location) = self.shared.scope().store.clone() else { return Ok(None) };
         let (sender, receiver) = std::sync::mpsc::channel();
         self.workers.spawn(async move { sender.send(scan::Store::open(&location).await).is_ok() });
-        let store = receiver.recv().context("cannot list the runs")??;
-        Ok(store.iter().flat_map(|store| store.manifest().runs.keys().cloned()).collect())
+        receiver.recv().context("cannot list the runs")?
     }
 
     /// The views and tables that the user has created.

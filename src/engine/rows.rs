@@ -96,7 +96,7 @@ impl Rows {
         ended.err().map(|panic| Err(panic.into()))
     }
 
-    pub(super) async fn collect(mut self) -> Result<Vec<RecordBatch>, SqlError> {
+    pub(crate) async fn collect(mut self) -> Result<Vec<RecordBatch>, SqlError> {
         let mut batches = Vec::new();
         while let Some(batch) = self.next().await {
             batches.push(batch?);

@@ -26,8 +26,10 @@ pub(super) struct Execution {
 }
 
 impl Execution {
-    pub(super) fn new(shared: Arc<Shared>, sql: &str) -> Execution {
-        Execution { catalog: shared.catalog(), shared, sql: sql.into() }
+    pub(super) fn new(shared: Arc<Shared>, run: Option<String>, sql: &str) -> Execution {
+        let mut catalog = shared.catalog();
+        catalog.scope.run = run;
+        Execution { catalog, shared, sql: sql.into() }
     }
 
     pub(super) async fn start(mut self, params: Params) -> Result<Rows, SqlError> {

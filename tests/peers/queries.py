@@ -284,10 +284,12 @@ class Generator:
         if depth > 0 and self.chance(0.25 if kind == "bool" else 0.12):
             return self.subquery(kind, scope, depth - 1)
         if self.chance(0.15):
+            # DuckDB's greatest of 1 day and 36 hours is 1 day, although its `>` and its `max` say otherwise.
+            extremes = ["coalesce", "nullif"] if kind == "span" else ["greatest", "least"]
             return self.one_of(
                 lambda: f"coalesce({of(kind)}, {of(kind)})",
                 lambda: f"nullif({of(kind)}, {of(kind)})",
-                lambda: f"{self.pick(['greatest', 'least'])}({of(kind)}, {of(kind)})",
+                lambda: f"{self.pick(extremes)}({of(kind)}, {of(kind)})",
                 lambda: f"CASE WHEN {of('bool')} THEN {of(kind)} ELSE {of(kind)} END",
                 lambda: f"CASE {of('text')} WHEN {self.literal('text')} THEN {of(kind)} END",
             )

@@ -69,7 +69,7 @@ pub(super) fn register(session: &mut SessionState) -> Result<()> {
         session.register_udf(scalar.udf().into())?;
     }
     let inner = [&super::sql::rounding::ROUND_EVEN, &super::sql::operators::NUMBER].map(Scalar::udf);
-    for function in super::workarounds::functions().chain(inner).chain([zone::udf()]) {
+    for function in inner.into_iter().chain([zone::udf()]) {
         session.register_udf(function.into())?;
     }
     for aggregate in aggregates::all() {
@@ -89,7 +89,7 @@ pub(super) fn register(session: &mut SessionState) -> Result<()> {
         session
             .register_udaf(AggregateUDF::clone(&*session.udaf(name)?).with_aliases(aliases.iter().copied()).into())?;
     }
-    Ok(())
+    super::workarounds::register_functions(session)
 }
 
 #[derive(Clone, Debug)]

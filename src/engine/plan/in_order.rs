@@ -6,7 +6,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, UInt32Array};
 use arrow::compute::take_record_batch;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -14,14 +14,14 @@ use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricsSet};
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties};
 use futures::{StreamExt, stream};
 use std::collections::VecDeque;
-use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
-use super::Plan;
+use super::meter::Meter;
+use super::{Plan, tasks_at_once};
 
 /// How many batches a partition may have ready before its turn: those of a row group, and a few more.
 const WAITING_BATCHES: usize = 20;
@@ -30,11 +30,12 @@ const WAITING_BATCHES: usize = 20;
 pub(super) struct InOrderExec {
     input: Plan,
     properties: Arc<PlanProperties>,
+    metrics: ExecutionPlanMetricsSet,
 }
 
 impl InOrderExec {
     pub(super) fn new(input: Plan, properties: Arc<PlanProperties>) -> InOrderExec {
-        InOrderExec { input, properties }
+        InOrderExec { input, properties, metrics: ExecutionPlanMetricsSet::new() }
     }
 }
 
@@ -65,9 +66,7 @@ impl Merge {
     }
 
     fn start_more(&mut self) {
-        // More than there are threads, so that none is idle while the first in line finishes.
-        let threads = Handle::current().metrics().num_workers();
-        let at_once = threads + threads.min(8);
+        let at_once = tasks_at_once();
         while self.running.len() < at_once && self.started < self.input.output_partitioning().partition_count() {
             let (sender, batches) = mpsc::channel(WAITING_BATCHES);
             let task = SpawnedTask::spawn(produce(self.input.clone(), self.started, self.context.clone(), sender));
@@ -115,7 +114,9 @@ pub(in crate::engine) fn shrink_to_fit(batch: RecordBatch) -> Result<RecordBatch
         }
         _ => column.clone(),
     };
-    Ok(RecordBatch::try_new(batch.schema(), batch.columns().iter().map(shrink).collect())?)
+    // A count needs rows, but no columns.
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(batch.schema(), batch.columns().iter().map(shrink).collect(), &options)?)
 }
 
 impl DisplayAs for InOrderExec {
@@ -149,8 +150,12 @@ impl ExecutionPlan for InOrderExec {
         Ok(TreeNodeRecursion::Continue)
     }
 
+    fn metrics(&self) -> Option<MetricsSet> {
+        Some(self.metrics.clone_inner())
+    }
+
     fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let merge = Merge { input: self.input.clone(), context, started: 0, running: VecDeque::new() };
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::try_unfold(merge, Merge::next))))
+        Ok(Meter::new(&self.metrics, 0).output(self.schema(), stream::try_unfold(merge, Merge::next)))
     }
 }

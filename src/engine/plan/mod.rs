@@ -1,6 +1,12 @@
-//! The last changes to a physical plan: fast time joins, and one order of rows whatever the thread count.
+//! The last changes to a physical plan: fast time joins, work on all cores, and one order of rows whatever the thread count.
 
+mod chunks;
+mod final_groups;
 mod in_order;
+mod meter;
+mod partial_groups;
+mod sort;
+mod stand_in;
 mod stop;
 mod time_join;
 mod top_rows;
@@ -25,19 +31,22 @@ use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{
     ChildrenPropertiesMode, ExecutionPlan, ExecutionPlanProperties, ReplaceChildrenOptions,
 };
+use tokio::runtime::Handle;
 
-use super::scan::ScanExec;
-use super::workarounds::{UnlessVolatile, WindowExec};
+use super::workarounds::{RestoreOrder, UnlessVolatile, replacing_window, without_thresholds};
 use in_order::InOrderExec;
-#[cfg(feature = "cluster")]
 pub(crate) use in_order::compact;
 pub(super) use in_order::shrink_to_fit;
+pub(super) use stand_in::{Batches, Job, Method, StandInExec};
 pub(super) use stop::StopOnDrop;
 use time_join::TimeJoinExec;
 use top_rows::TopRowsExec;
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;
 pub(super) type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
+
+const STAND_INS: [fn(&Plan) -> Option<StandInExec>; 4] =
+    [replacing_window, sort::replacing, partial_groups::replacing, final_groups::replacing];
 
 /// [`refine`], as the last rule of a session's optimizer.
 #[derive(Debug)]
@@ -85,6 +94,8 @@ pub(super) fn rules() -> Vec<Rule> {
     for rule in rules.iter_mut().filter(|rule| rule.name().starts_with(FilterPushdown::new().name())) {
         *rule = Arc::new(UnlessVolatile(rule.clone()));
     }
+    // The last rule checks the plan.
+    rules.insert(rules.len() - 1, Arc::new(RestoreOrder));
     rules
 }
 
@@ -118,8 +129,8 @@ pub(crate) fn refine_steps(plan: Plan) -> Result<Plan> {
             Arc::new(InOrderExec::new(step.children()[0].clone(), step.properties().clone()))
         } else if let Some(join) = TimeJoinExec::replacing(&step)? {
             Arc::new(join)
-        } else if let Some(window) = WindowExec::replacing(&step) {
-            Arc::new(window)
+        } else if let Some(stand_in) = STAND_INS.iter().find_map(|replacing| replacing(&step)) {
+            Arc::new(stand_in)
         } else if step.is::<RecursiveQueryExec>() {
             return without_thresholds(step);
         } else if let Some(top) = TopRowsExec::replacing(&step) {
@@ -135,12 +146,10 @@ pub(crate) fn refine_steps(plan: Plan) -> Result<Plan> {
     Ok(refined.data)
 }
 
-/// A scan that runs again and again must not go by the cutoff that its top rows had the last time.
-fn without_thresholds(plan: Plan) -> Result<Transformed<Plan>> {
-    plan.transform_up(|step| match step.downcast_ref::<ScanExec>() {
-        Some(scan) => Ok(Transformed::yes(Arc::new(scan.without_threshold()) as Plan)),
-        None => Ok(Transformed::no(step)),
-    })
+/// More than there are threads, so that none is idle while the first in line finishes.
+pub(super) fn tasks_at_once() -> usize {
+    let threads = Handle::current().metrics().num_workers();
+    threads + threads.min(8)
 }
 
 fn one_partition(plan: Plan) -> Plan {

@@ -33,12 +33,13 @@ use datafusion::physical_expr::expressions::{
 use datafusion::physical_expr::{LexOrdering, PhysicalExprRef};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use datafusion::physical_plan::sorts::sort::SortExec;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricsSet};
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties};
 use futures::{TryStreamExt, stream};
 
 use super::Plan;
 use super::in_order::{compact, shrink_to_fit};
+use super::meter::Meter;
 
 #[derive(Clone, Debug)]
 pub(super) struct TopRowsExec {
@@ -48,6 +49,7 @@ pub(super) struct TopRowsExec {
     /// Tells the scan which rows are no longer worth reading.
     threshold: Option<PhysicalExprRef>,
     properties: Arc<PlanProperties>,
+    metrics: ExecutionPlanMetricsSet,
 }
 
 impl TopRowsExec {
@@ -60,12 +62,13 @@ impl TopRowsExec {
             count: sort.fetch().filter(|count| *count > 0)?,
             threshold,
             properties: step.properties().clone(),
+            metrics: ExecutionPlanMetricsSet::new(),
         })
     }
 
-    async fn top_rows(self, context: Arc<TaskContext>) -> Result<RecordBatch> {
+    async fn top_rows(self, context: Arc<TaskContext>, meter: Meter) -> Result<RecordBatch> {
         let memory = MemoryConsumer::new("top rows").register(context.memory_pool());
-        let mut batches = self.input.execute(0, context)?;
+        let mut batches = meter.input(self.input.execute(0, context)?);
         let mut held = Vec::new();
         let mut rows = 0;
         let mut cutoff: Option<PhysicalExprRef> = None;
@@ -177,9 +180,15 @@ impl ExecutionPlan for TopRowsExec {
         self.order.iter().map(|key| &key.expr).apply_until_stop(visit)
     }
 
+    fn metrics(&self) -> Option<MetricsSet> {
+        Some(self.metrics.clone_inner())
+    }
+
     fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let rows = context.session_config().batch_size();
-        let pieces = stream::once(self.clone().top_rows(context)).map_ok(move |top| stream::iter(compact(top, rows)));
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), pieces.try_flatten())))
+        let meter = Meter::new(&self.metrics, 0);
+        let top = stream::once(self.clone().top_rows(context, meter.clone()));
+        let pieces = top.map_ok(move |top| stream::iter(compact(top, rows)));
+        Ok(meter.output(self.schema(), pieces.try_flatten()))
     }
 }

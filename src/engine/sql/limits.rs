@@ -8,13 +8,17 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use super::syntax::call;
 use crate::display::grouped;
 use crate::engine::SqlError;
+use crate::engine::workarounds::chains;
 
 /// Of the `AND`s and `OR`s that follow each other, counted with those of the brackets around them.
 const LONGEST_CONDITION: usize = 60_000;
-/// The same, of other operators, joins and unions. Their trees cannot be balanced.
-const LONGEST_CHAIN: usize = 30_000;
+/// The same, of other operators.
+const LONGEST_CHAIN: usize = 60_000;
+/// The same, of joins and unions.
+const MOST_TABLES: usize = 30_000;
 /// Of brackets, subqueries and other things inside each other.
 pub(super) const DEEPEST_NESTING: usize = 200;
 /// Of a column that the query uses by its name, with the names in it replaced by what they stand for.
@@ -59,8 +63,11 @@ pub(super) fn check_chains(tokens: &[TokenWithSpan]) -> Result<(), SqlError> {
         if chains.conditions > LONGEST_CONDITION {
             return Err(too_long(LONGEST_CONDITION, "ANDs and ORs"));
         }
-        if chains.operators + chains.tables > LONGEST_CHAIN {
-            return Err(too_long(LONGEST_CHAIN, "operators, joins or unions"));
+        if chains.operators > LONGEST_CHAIN {
+            return Err(too_long(LONGEST_CHAIN, "operators"));
+        }
+        if chains.tables > MOST_TABLES {
+            return Err(too_long(MOST_TABLES, "joins and unions"));
         }
     }
     Ok(())
@@ -128,6 +135,55 @@ impl VisitorMut for Balancer {
         terms.reverse();
         *expr = tree(terms, &chained);
         ControlFlow::Continue(())
+    }
+}
+
+/// Makes one call of a long chain of `+`, `-`, `*` and `||`, whose terms cannot be grouped in another way.
+pub(super) fn flatten(statement: &mut Statement) {
+    let _ = statement.visit(&mut Flattener);
+}
+
+struct Flattener;
+
+const SHORTEST_FLATTENED: usize = 100;
+
+impl VisitorMut for Flattener {
+    type Break = ();
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        let mut signs = Vec::new();
+        let mut link = &*expr;
+        while let Some((left, sign)) = link_of(link) {
+            signs.push(sign);
+            link = left;
+        }
+        if signs.len() < SHORTEST_FLATTENED {
+            return ControlFlow::Continue(());
+        }
+        let mut terms = Vec::new();
+        let mut rest = std::mem::replace(expr, Expr::value(Value::Null));
+        for _ in &signs {
+            let Expr::BinaryOp { left, right, .. } = rest else { unreachable!("each sign is of a link") };
+            terms.push(*right);
+            rest = *left;
+        }
+        terms.extend([rest, Expr::value(Value::SingleQuotedString(signs.into_iter().rev().collect()))]);
+        terms.reverse();
+        *expr = call(chains::NAME, terms);
+        ControlFlow::Continue(())
+    }
+}
+
+/// What stands left of the last operator, and its sign. Text that is added, as in `ts + '1h'`, ends a chain.
+fn link_of(expr: &Expr) -> Option<(&Expr, char)> {
+    let Expr::BinaryOp { left, op, right } = expr else { return None };
+    let is_text = matches!(&**right, Expr::Value(value) if matches!(value.value, Value::SingleQuotedString(_)));
+    match op {
+        BinaryOperator::StringConcat => Some((left, '|')),
+        BinaryOperator::Plus if !is_text => Some((left, '+')),
+        BinaryOperator::Minus if !is_text => Some((left, '-')),
+        BinaryOperator::Multiply if !is_text => Some((left, '*')),
+        _ => None,
     }
 }
 

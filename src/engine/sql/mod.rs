@@ -99,6 +99,7 @@ pub(super) fn parse(sql: &str) -> Result<Command> {
 fn prepared(mut statement: Statement) -> Box<Statement> {
     limits::balance(&mut statement);
     names::name_columns(&mut statement);
+    limits::flatten(&mut statement);
     aliases::mark_volatile(&mut statement);
     syntax::rewrite_tree(&mut statement);
     Box::new(statement)

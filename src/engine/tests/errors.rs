@@ -155,6 +155,10 @@ fn a_long_chain_is_answered_and_one_past_the_limit_refused() {
     let engine = Engine::new(None, Settings::default()).unwrap();
     let any_of = |terms: usize| (0..terms).map(|n| format!("value = {n}")).collect::<Vec<_>>().join(" OR ");
     assert_eq!(ask(&engine, &format!("SELECT count(*) FROM range(5000) WHERE {}", any_of(2000))).unwrap(), "2000");
+    let sum = format!("SELECT value{} FROM range(2, 3)", " + value * 2 - 1".repeat(2000));
+    assert_eq!(ask(&engine, &sum).unwrap(), "6002");
+    assert_eq!(ask(&engine, &format!("SELECT length('a'{}) FROM range(1)", " || value".repeat(2000))).unwrap(), "2001");
+    assert_eq!(ask(&engine, &format!("SELECT 1{} + 0.5", " + 1".repeat(200))).unwrap(), "201.5");
     for (sql, complaint) in [
         (format!("FROM range(1) WHERE {}", any_of(100_000)), "a chain of more than"),
         (format!("SELECT 1{}", "::INT".repeat(100_000)), "a chain of more than"),

@@ -1,5 +1,6 @@
 //! The engine as its callers use it, on a small store of many row groups.
 
+mod cores;
 mod dialect;
 mod errors;
 mod search;

@@ -2,6 +2,8 @@
 //!
 //! It names a value without its casts and brackets, so `sum(line)` clashes with `sum(line::DOUBLE)`. And it cannot have
 //! a column `level` beside `e.level`, as `SELECT lower(level) AS level FROM events e ORDER BY e.level` needs.
+//!
+//! Upstream: <https://github.com/apache/datafusion/issues/4478>
 
 use std::ops::ControlFlow;
 

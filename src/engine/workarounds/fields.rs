@@ -1,6 +1,8 @@
 //! Computes `attrs['key']` right above the scan, which finds one entry far faster than it builds the map.
 //!
 //! DataFusion has rules for this. They mix up the columns that they add once a plan has a few joins or subqueries.
+//!
+//! Upstream: <https://github.com/apache/datafusion/issues/24241>
 
 use std::sync::Arc;
 

@@ -1,18 +1,22 @@
 //! Compares, sorts and groups intervals by their length. Arrow goes field by field, so that 36 hours are less than
 //! one day, and 24 hours are not one.
+//!
+//! Upstream: <https://github.com/apache/datafusion/issues/8468>
 
 use std::sync::Arc;
 
 use arrow::array::{AsArray, Decimal128Array};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit};
-use datafusion::common::tree_node::Transformed;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::error::Result;
 use datafusion::functions_aggregate::expr_fn::first_value;
+use datafusion::functions_window::nth_value::first_value_udwf;
 use datafusion::logical_expr::expr::{AggregateFunction, InList, WindowFunction};
+use datafusion::logical_expr::utils::grouping_set_to_exprlist;
 use datafusion::logical_expr::{
-    Aggregate, Between, BinaryExpr, Distinct, Expr, ExprSchemable, LogicalPlan, Operator, SortExpr, WindowFrameBound,
+    Aggregate, Between, BinaryExpr, Distinct, Expr, ExprSchemable, LogicalPlan, Operator, SortExpr, Window, WindowFrameBound,
     WindowFunctionDefinition, binary_expr, when,
 };
 
@@ -122,6 +126,9 @@ pub(super) fn compare_by_length(step: LogicalPlan, names: &Names) -> Result<Tran
                 let keys = columns(&input);
                 group_by_length(Aggregate::try_new(input, keys, Vec::new())?, names)?
             }
+            LogicalPlan::Aggregate(grouping) if matches!(grouping.group_expr[..], [Expr::GroupingSet(_)]) => {
+                return spell_keys_alike(grouping, names);
+            }
             LogicalPlan::Aggregate(grouping)
                 if grouping.group_expr.iter().any(|it| is_interval(it, grouping.input.schema())) =>
             {
@@ -147,6 +154,29 @@ fn group_by_length(grouping: Aggregate, names: &Names) -> Result<LogicalPlan> {
     let output = values.into_iter().chain(results).zip(grouping.schema.columns());
     let output = output.map(|(value, column)| named_as(value, &column)).collect();
     project(aggregate(Arc::unwrap_or_clone(grouping.input), keys, aggregates)?, output)
+}
+
+/// For `ROLLUP` and its like, whose keys are NULL in some sets: each interval becomes the first of its length.
+fn spell_keys_alike(mut grouping: Aggregate, names: &Names) -> Result<Transformed<LogicalPlan>> {
+    let mut intervals: Vec<Expr> = grouping_set_to_exprlist(&grouping.group_expr)?.into_iter().cloned().collect();
+    intervals.retain(|key| is_interval(key, grouping.input.schema()));
+    if intervals.is_empty() {
+        return Ok(Transformed::no(LogicalPlan::Aggregate(grouping)));
+    }
+    let (firsts, first_columns) = names.give(intervals.iter().map(|interval| {
+        let mut first = WindowFunction::new(first_value_udwf(), vec![interval.clone().unalias()]);
+        first.params.partition_by = vec![length(interval)];
+        first.into()
+    }));
+    for first in firsts {
+        grouping.input = Arc::new(LogicalPlan::Window(Window::try_new(vec![first], grouping.input)?));
+    }
+    let sets = grouping.group_expr.remove(0).map_children(|key| {
+        let Some(at) = intervals.iter().position(|interval| *interval == key) else { return Ok(Transformed::no(key)) };
+        let (table, name) = key.qualified_name();
+        Ok(Transformed::yes(first_columns[at].clone().alias_qualified(table, name)))
+    })?;
+    aggregate(Arc::unwrap_or_clone(grouping.input), vec![sets.data], grouping.aggr_expr).map(Transformed::yes)
 }
 
 fn in_expression(expr: &Expr, schema: &DFSchema) -> Option<Expr> {

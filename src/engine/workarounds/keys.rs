@@ -3,6 +3,7 @@
 //! It names `ts::DATE` as it does `ts`, and so drops the second key of `ORDER BY ts::DATE, line` where `ts` is unique.
 //! And it may fail to see that the rows which it has sorted for a window by `-line` are in that order.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
@@ -11,6 +12,15 @@ use datafusion::logical_expr::{Expr, LogicalPlan, Window};
 
 use super::Marker;
 use super::plans::{Names, aggregate, columns, extend, named_as, project};
+
+/// A key that is named twice is one column of the result, while rewrites pair keys with columns by their place.
+pub(super) fn drop_repeats(mut step: LogicalPlan) -> LogicalPlan {
+    if let LogicalPlan::Aggregate(grouping) = &mut step {
+        let mut seen = HashSet::new();
+        grouping.group_expr.retain(|key| seen.insert(key.clone()));
+    }
+    step
+}
 
 pub(super) fn set_apart(step: LogicalPlan, names: &Names) -> Result<Transformed<LogicalPlan>> {
     let output = step.schema().columns();

@@ -2,15 +2,18 @@
 //!
 //! `tests.rs` asks plain DataFusion a query for each, and fails once that answers rightly: the file can then go.
 
+pub(super) mod chains;
 mod clashing_names;
 mod fields;
 mod intervals;
 mod keys;
+mod lost_order;
 mod lossy_casts;
 mod marker;
 mod once;
 mod overflow;
 mod plans;
+mod recursion;
 mod semi_joins;
 pub(super) mod series;
 mod set_operations;
@@ -18,6 +21,7 @@ mod simplifier;
 mod subqueries;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod using;
 mod volatile;
 mod windows;
@@ -28,7 +32,8 @@ use datafusion::common::DFSchema;
 use datafusion::common::tree_node::TransformedResult;
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
-use datafusion::logical_expr::{Expr, LogicalPlan, ScalarUDF};
+use datafusion::execution::{FunctionRegistry, SessionState};
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerRule};
 
@@ -39,34 +44,34 @@ pub(super) use plans::rewrite_expressions;
 use subqueries::Subqueries;
 pub(super) use using::spell_out as spell_out_using;
 pub(super) use volatile::UnlessVolatile;
-pub(super) use windows::WindowExec;
-#[cfg(feature = "cluster")]
-pub(crate) use windows::has_filter as is_window_with_filter;
+pub(super) use windows::replacing as replacing_window;
+pub(super) use lost_order::RestoreOrder;
+pub(super) use recursion::without_thresholds;
 
-/// The functions that the rewritten plans call. A cluster's nodes find them by name.
-pub(super) fn functions() -> impl Iterator<Item = ScalarUDF> {
-    let scalars = [
-        &intervals::LENGTH,
-        &intervals::IN_DAYS,
-        &subqueries::ONLY_VALUE,
-        &subqueries::ROW_KEY,
-        &overflow::ADD,
-        &overflow::SUBTRACT,
-        &overflow::MULTIPLY,
-    ];
-    scalars.into_iter().map(|scalar| scalar.udf()).chain(Marker::ALL.map(Marker::udf))
+/// Adds the functions that the rewritten plans call. A cluster's nodes find them by name.
+pub(super) fn register_functions(session: &mut SessionState) -> Result<()> {
+    let scalars = [&intervals::LENGTH, &intervals::IN_DAYS, &subqueries::ONLY_VALUE, &subqueries::ROW_KEY];
+    for function in scalars.into_iter().map(|scalar| scalar.udf()).chain(Marker::ALL.map(Marker::udf)) {
+        session.register_udf(function.into())?;
+    }
+    session.register_udf(chains::CHAIN.clone())?;
+    windows::register(session)
 }
 
 /// DataFusion's rules for logical plans, with ours among them.
 pub(super) fn optimizer_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     let mut rules = Optimizer::new().rules;
-    let simplifier = Arc::new(simplifier::Simplifier::default());
-    for rule in rules.iter_mut().filter(|rule| rule.name() == simplifier.name()) {
-        *rule = simplifier.clone();
+    let guarded: [Arc<dyn OptimizerRule + Send + Sync>; 2] =
+        [Arc::new(simplifier::Simplifier::default()), Arc::new(totals::PushDownToTotals::default())];
+    for ours in guarded {
+        for rule in rules.iter_mut().filter(|rule| rule.name() == ours.name()) {
+            *rule = ours.clone();
+        }
     }
     // The last rule drops the columns that nothing needs any more.
     rules.insert(rules.len() - 1, Arc::new(semi_joins::DistinctKeys));
     rules.insert(rules.len() - 1, Arc::new(fields::ReadFieldsEarly));
+    rules.push(Arc::new(recursion::AllowNulls));
     rules
 }
 
@@ -82,7 +87,7 @@ impl AnalyzerRule for Coercion {
     fn analyze(&self, plan: LogicalPlan, config: &ConfigOptions) -> Result<LogicalPlan> {
         let names = &Names::new("__");
         let prepared = plan.transform_up_with_subqueries(|step| {
-            once::compute_once(step)?.transform_data(|step| {
+            once::compute_once(keys::drop_repeats(step))?.transform_data(|step| {
                 rewrite_expressions(step, |expr, schema| match expr {
                     Expr::ScalarFunction(call) if Marker::Named.is_on(expr) => Some(call.args[0].clone()),
                     other => intervals::order_window(other, schema),

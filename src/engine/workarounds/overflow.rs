@@ -1,57 +1,27 @@
 //! Makes whole numbers fail when they overflow. DataFusion lets them wrap around, so that the sum of a few thousand
 //! times in microseconds may be negative.
+//!
+//! Upstream: <https://github.com/apache/datafusion/issues/17539>
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Datum};
-use arrow::compute::kernels::numeric;
 use arrow::datatypes::DataType;
-use arrow::error::ArrowError;
 use datafusion::common::DFSchema;
 use datafusion::common::tree_node::Transformed;
 use datafusion::error::Result;
 use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Window, cast};
 
+use super::chains;
 use super::plans::{Names, aggregate, columns, named_as, project};
-use crate::engine::SqlError;
-use crate::engine::functions::scalar::{Scalar, SqlType};
-
-const fn operation(syntax: &'static str, invoke: fn(&[ArrayRef]) -> Result<ArrayRef>) -> Scalar {
-    Scalar {
-        syntax,
-        description: "Fails on overflow.",
-        takes: &[&[SqlType::Any, SqlType::Any]],
-        gives: SqlType::Any,
-        invoke,
-    }
-}
-
-pub(super) static ADD: Scalar = operation("__add(a, b)", |arguments| checked(numeric::add, arguments));
-pub(super) static SUBTRACT: Scalar = operation("__subtract(a, b)", |arguments| checked(numeric::sub, arguments));
-pub(super) static MULTIPLY: Scalar = operation("__multiply(a, b)", |arguments| checked(numeric::mul, arguments));
-
-fn checked(
-    kernel: fn(&dyn Datum, &dyn Datum) -> Result<ArrayRef, ArrowError>,
-    arguments: &[ArrayRef],
-) -> Result<ArrayRef> {
-    kernel(&arguments[0], &arguments[1]).map_err(|error| match error {
-        ArrowError::ArithmeticOverflow(_) => {
-            SqlError::new("a whole number overflows").with_help("compute it as a DOUBLE").into()
-        }
-        other => other.into(),
-    })
-}
 
 pub(super) fn check_operator(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
-    let Expr::BinaryExpr(BinaryExpr { left, op, right }) = expr else { return None };
-    let function = match op {
-        Operator::Plus => &ADD,
-        Operator::Minus => &SUBTRACT,
-        Operator::Multiply => &MULTIPLY,
-        _ => return None,
+    let Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::Plus | Operator::Minus | Operator::Multiply), right }) =
+        expr
+    else {
+        return None;
     };
     let data_type = right.get_type(schema).ok().filter(DataType::is_integer)?;
-    (left.get_type(schema).ok()? == data_type).then(|| function.call(vec![*left.clone(), *right.clone()]))
+    if left.get_type(schema).ok()? == data_type { chains::extend(left, *op, right) } else { None }
 }
 
 /// Sums in 38 digits, and casts the result back.

@@ -6,13 +6,29 @@ use futures::executor::block_on;
 use crate::engine::tests::lines;
 use crate::engine::{Engine, Params, Settings};
 
-const TABLES: [&str; 2] = [
+const TABLES: [&str; 3] = [
     "CREATE TABLE a AS SELECT * FROM (VALUES (1, 'x'), (1, 'x'), (200, 'y'), (NULL, NULL)) AS t(n, word)",
     "CREATE TABLE b AS SELECT * FROM (VALUES (1, 'x'), (3, NULL)) AS t(n, word)",
+    "CREATE TABLE c AS SELECT n, named_struct('job', word, 'code', word) AS attrs FROM b",
 ];
 
 /// The file of the workaround, a query, and its right answer.
-const FAULTS: [(&str, &str, &str); 16] = [
+const FAULTS: &[(&str, &str, &str)] = &[
+    (
+        "fields",
+        "SELECT c.attrs['job'], count(*) FROM c LEFT JOIN c AS d ON c.n = d.n WHERE d.attrs['code'] <> '' GROUP BY 1",
+        "x|1",
+    ),
+    ("windows/framed", "SELECT string_agg(n::TEXT, '+') OVER (ORDER BY n ROWS 1 PRECEDING) FROM b", "1;1+3"),
+    (
+        "recursion",
+        "WITH RECURSIVE r AS (SELECT 0 AS i, (to_timestamp(n)::DATE < DATE '2025-06-10') IS FALSE AS late FROM b
+                              UNION ALL SELECT i + 1, true FROM r WHERE i < 1)
+         SELECT count(late) FROM r",
+        "4",
+    ),
+    ("totals", "SELECT count(*) FROM (SELECT max(n) FROM b) WHERE (SELECT max(n) FROM b) = 7", "0"),
+    ("chains", "SELECT n + 9223372036854775807 FROM b", "fails"),
     ("clashing_names", "SELECT sum(n), sum(n::DOUBLE) FROM b", "4|4.0"),
     ("clashing_names", "SELECT upper(word) AS word FROM b ORDER BY b.word NULLS LAST LIMIT 1", "X"),
     ("intervals", "SELECT count(*) FROM (SELECT INTERVAL '24 hours' UNION SELECT INTERVAL '1 day')", "1"),
@@ -58,7 +74,7 @@ fn ask(engine: &Engine, sql: &str) -> String {
 #[tokio::test]
 async fn every_workaround_is_still_needed() {
     let mut needless = Vec::new();
-    for (file, sql, right) in FAULTS {
+    for &(file, sql, right) in FAULTS {
         if ask_datafusion(sql).await.unwrap_or("fails".to_owned()) == right {
             needless.push(format!("{file}.rs: DataFusion now answers {sql}"));
         }
@@ -70,8 +86,8 @@ async fn every_workaround_is_still_needed() {
 fn every_workaround_works() {
     let engine = Engine::new(None, Settings::default()).unwrap();
     TABLES.iter().for_each(|table| assert_eq!(ask(&engine, table), ""));
-    let answers = FAULTS.map(|(_, sql, right)| (sql, ask(&engine, sql), right));
-    let wrong: Vec<_> = answers.iter().filter(|(_, found, right)| found != right).collect();
+    let answers = FAULTS.iter().map(|&(_, sql, right)| (sql, ask(&engine, sql), right));
+    let wrong: Vec<_> = answers.filter(|(_, found, right)| found != right).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -85,7 +101,22 @@ async fn datafusion_still_joins_every_copy_of_a_key() {
     assert!(ask(&engine, "EXPLAIN SELECT n FROM a WHERE n IN (SELECT n FROM a AS again)").contains("AggregateExec"));
 }
 
-/// For `windows.rs`.
+/// For `recursion.rs`. The cutoff reaches only a scan of files.
+#[tokio::test]
+async fn datafusion_still_keeps_a_cutoff_from_round_to_round() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let file = folder.path().join("lines.parquet").display().to_string();
+    let config = SessionConfig::new().with_target_partitions(1);
+    let context = SessionContext::new_with_config(config.set_bool("datafusion.execution.parquet.pushdown_filters", true));
+    context.sql(&format!("COPY (SELECT value FROM range(9)) TO '{file}'")).await.unwrap().collect().await.unwrap();
+    context.register_parquet("lines", &file, Default::default()).await.unwrap();
+    let sql = "WITH RECURSIVE r AS (
+        SELECT 0 AS n UNION ALL SELECT n + 1 FROM r, (SELECT value FROM lines ORDER BY value LIMIT 1) WHERE n < 3)
+        SELECT max(n) FROM r";
+    assert_ne!(lines(&context.sql(sql).await.unwrap().collect().await.unwrap()), ["3"]);
+}
+
+/// For `windows/mod.rs`.
 #[tokio::test]
 async fn datafusion_still_counts_no_memory_for_a_window() {
     let runtime = datafusion::execution::runtime_env::RuntimeEnvBuilder::new().with_memory_limit(1 << 20, 1.0);

@@ -16,11 +16,12 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExprRef;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricsSet};
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{TryStreamExt, stream};
 use tokio::sync::OnceCell;
 
+use super::meter::Meter;
 use super::{Plan, with_children};
 use condition::Join;
 use probe::{BuildSide, Probe};
@@ -31,6 +32,7 @@ pub(super) struct TimeJoinExec {
     plain: Plan,
     join: Arc<Join>,
     built: Arc<OnceCell<Result<Arc<BuildSide>, Arc<DataFusionError>>>>,
+    metrics: ExecutionPlanMetricsSet,
 }
 
 impl TimeJoinExec {
@@ -40,6 +42,7 @@ impl TimeJoinExec {
             plain: step.clone(),
             join: Arc::new(join),
             built: Arc::default(),
+            metrics: ExecutionPlanMetricsSet::new(),
         }))
     }
 }
@@ -75,16 +78,25 @@ impl ExecutionPlan for TimeJoinExec {
         self.plain.apply_expressions(visit)
     }
 
+    fn metrics(&self) -> Option<MetricsSet> {
+        Some(self.metrics.clone_inner())
+    }
+
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let [left, right] = [0, 1].map(|side| self.children()[side].clone());
         let (join, built, schema) = (self.join.clone(), self.built.clone(), self.schema());
+        let meter = Meter::new(&self.metrics, partition);
+        let inputs = meter.clone();
         let start = async move {
-            let build = async || BuildSide::collect(&join, left, context.clone()).await.map(Arc::new).map_err(Arc::new);
+            let build = async || {
+                let rows = inputs.input(left.execute(0, context.clone())?);
+                Ok(Arc::new(BuildSide::collect(&join, rows, &context).await?))
+            };
             let built = built.get_or_init(build).await.clone().map_err(DataFusionError::Shared)?;
             let batch_rows = context.session_config().batch_size();
-            let probe = Probe::new(join, built, right.execute(partition, context)?, schema, batch_rows);
+            let probe = Probe::new(join, built, inputs.input(right.execute(partition, context)?), schema, batch_rows);
             Result::<_>::Ok(stream::try_unfold(probe, Probe::next))
         };
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::once(start).try_flatten())))
+        Ok(meter.output(self.schema(), stream::once(start).try_flatten()))
     }
 }

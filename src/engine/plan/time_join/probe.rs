@@ -20,7 +20,7 @@ use futures::StreamExt;
 
 use super::condition::Join;
 use super::index::{Span, SpanIndex};
-use crate::engine::plan::{Plan, ends_with_build_rows};
+use crate::engine::plan::ends_with_build_rows;
 
 /// The left side, with an index for each value of its keys.
 #[derive(Debug)]
@@ -32,15 +32,14 @@ pub(super) struct BuildSide {
 }
 
 impl BuildSide {
-    pub(super) async fn collect(join: &Join, left: Plan, context: Arc<TaskContext>) -> Result<BuildSide> {
+    pub(super) async fn collect(join: &Join, mut input: SendableRecordBatchStream, context: &TaskContext) -> Result<BuildSide> {
         let memory = MemoryConsumer::new("time join").register(context.memory_pool());
-        let mut input = left.execute(0, context)?;
         let mut batches = Vec::new();
         while let Some(batch) = input.next().await.transpose()? {
             memory.try_grow(batch.get_array_memory_size() + batch.num_rows() * SpanIndex::BYTES_A_SPAN)?;
             batches.push(batch);
         }
-        let rows = concat_batches(&left.schema(), &batches)?;
+        let rows = concat_batches(&input.schema(), &batches)?;
         drop(batches);
         let count = u32::try_from(rows.num_rows()).map_err(|_| DataFusionError::ResourcesExhausted(String::new()))?;
         let types = join.keys.iter().map(|(key, _)| key.data_type(rows.schema_ref()).map(SortField::new));

@@ -54,6 +54,12 @@ pub(crate) struct SavedQuery {
 }
 
 impl SavedQuery {
+    /// One of logquet's own, whatever the user has of that name.
+    pub(crate) fn built_in(name: &str) -> Result<Self> {
+        let sql = BUILT_IN.get_file(format!("{name}.sql")).and_then(|file| file.contents_utf8());
+        Self::parse(name, sql.with_context(|| format!("there is no saved query '{name}'"))?)
+    }
+
     fn parse(name: &str, sql: &str) -> Result<Self> {
         let used = parameter_names(sql);
         let mut prose = Vec::new();

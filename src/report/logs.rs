@@ -1,13 +1,16 @@
 //! What the run logged: its new or most frequent errors, and signs of trouble in the cluster.
 
 use anyhow::Result;
+use futures::future::try_join_all;
 use serde::Deserialize;
 
+use super::contents::Contents;
 use super::outline::{Entry, FollowUp, Section, Tone};
 use super::querier::Querier;
 use super::run::Run;
 use super::secrets;
 use super::text::{Elapsed, Time};
+use crate::schema::Table;
 
 const MOST_IN_A_LIST: usize = 6;
 
@@ -112,12 +115,11 @@ pub(super) fn list<'a>(tallies: impl ExactSizeIterator<Item = &'a Tally>) -> Str
     words.collect::<Vec<_>>().join(", ")
 }
 
-/// Needs every run in sight.
-pub(super) async fn new_patterns(querier: &Querier<'_>, run: &Run) -> Result<Vec<Pattern>> {
+pub(super) async fn new_patterns(all: &Querier<'_>, run: &Run) -> Result<Vec<Pattern>> {
     if run.baseline.is_empty() {
         return Ok(Vec::new());
     }
-    let mut patterns: Vec<Pattern> = querier.saved("new-patterns", &[("run", &run.name)]).await?;
+    let mut patterns: Vec<Pattern> = all.saved("new-patterns", &[("run", &run.name)]).await?;
     drop_verdicts(&mut patterns);
     // Other sections tell of these already.
     patterns.sort_by_key(|pattern| pattern.format.as_deref() == Some("monitor"));
@@ -140,14 +142,15 @@ pub(super) async fn patterns(querier: &Querier<'_>, run: &Run, new: &[Pattern]) 
         let title = format!("Logged here, and never in {}", run.baseline_runs());
         return Ok(section(&title, new, run, run.follow_up("new-patterns")));
     }
-    let top = async |warnings| {
-        let mut patterns = querier.saved("top-errors", &[("warnings", warnings)]).await?;
+    let top = async |warnings, records: u64| {
+        let given = [("warnings", warnings)];
+        let mut patterns = if records > 0 { querier.saved("top-errors", &given).await? } else { Vec::new() };
         drop_verdicts(&mut patterns);
         anyhow::Ok(patterns)
     };
-    let (errors, follow_up) = (top("false").await?, run.follow_up("top-errors"));
+    let (errors, follow_up) = (top("false", run.summary.errors).await?, run.follow_up("top-errors"));
     Ok(if errors.is_empty() {
-        section("Top warnings", &top("true").await?, run, follow_up.with("warnings", "true"))
+        section("Top warnings", &top("true", run.summary.warnings).await?, run, follow_up.with("warnings", "true"))
     } else {
         section("Top errors", &errors, run, follow_up)
     })
@@ -157,29 +160,48 @@ fn section(title: &str, patterns: &[Pattern], run: &Run, follow_up: FollowUp) ->
     Section::of("patterns", title, patterns, |pattern| pattern.entry(run), 5, follow_up).aside()
 }
 
-/// One entry for each saved query that finds trouble, tagged with its name.
-pub(super) async fn symptoms(querier: &Querier<'_>, run: &Run, has_objects: bool) -> Result<Section> {
-    let mut entries = Vec::new();
-    let mut first = None;
-    for (query, tone, select) in SYMPTOMS {
-        let select = format!("SELECT {select} ORDER BY 3 DESC NULLS FIRST, 2 DESC, 1");
-        let given = if query == "slow-traces" { &[("streams", "false")][..] } else { &[] };
-        let tallies: Vec<Tally> = match query {
-            "crashes" | "container-exits" if !has_objects => querier.over_logged(query, &select).await?,
-            _ => querier.over(query, given, &select).await?,
-        };
-        if !tallies.is_empty() {
-            first.get_or_insert(query);
-            entries.push(Entry { tag: query.to_owned(), tone, text: list(tallies.iter()), ..Entry::default() });
+/// One entry for each saved query that finds trouble, with its name.
+pub(super) struct Symptoms(Vec<(&'static str, Entry)>);
+
+impl Symptoms {
+    pub(super) async fn load(contents: &Contents<'_>) -> Result<Symptoms> {
+        let finding = SYMPTOMS.map(async |(query, tone, select)| {
+            let tallies = tallies(contents, query, select).await?;
+            let entry = Entry { tag: query.to_owned(), tone, text: list(tallies.iter()), ..Entry::default() };
+            anyhow::Ok((!tallies.is_empty()).then_some((query, entry)))
+        });
+        Ok(Symptoms(try_join_all(finding).await?.into_iter().flatten().collect()))
+    }
+
+    pub(super) fn section(self, run: &Run) -> Section {
+        let (queries, entries): (Vec<&'static str>, Vec<Entry>) = self.0.into_iter().unzip();
+        Section {
+            name: "symptoms",
+            title: "Over the whole run, by saved query".to_owned(),
+            total: entries.len(),
+            on_screen: entries.len(),
+            entries,
+            aside: true,
+            follow_up: run.follow_up(queries.first().copied().unwrap_or_default()),
         }
     }
-    Ok(Section {
-        name: "symptoms",
-        title: "Over the whole run, by saved query".to_owned(),
-        total: entries.len(),
-        on_screen: entries.len(),
-        entries,
-        aside: true,
-        follow_up: run.follow_up(first.unwrap_or_default()),
-    })
+}
+
+async fn tallies(contents: &Contents<'_>, query: &str, select: &str) -> Result<Vec<Tally>> {
+    let has_containers = contents.may_have(Table::Containers);
+    let may_find = match query {
+        "disruptions" => contents.has_intervals("disruption").await?,
+        "degraded-operators" => contents.has_intervals("operator").await?,
+        "alerts" => contents.has_intervals("alert").await?,
+        "slow-traces" => contents.has_intervals("trace").await?,
+        "container-exits" => has_containers || contents.records().await?.iter().any(|it| it.with_reason > 0),
+        _ => true,
+    };
+    let select = format!("SELECT {select} ORDER BY 3 DESC NULLS FIRST, 2 DESC, 1");
+    match query {
+        _ if !may_find => Ok(Vec::new()),
+        "crashes" | "container-exits" if !has_containers => contents.querier.over_logged(query, &select).await,
+        "slow-traces" => contents.querier.over(query, &[("streams", "false")], &select).await,
+        _ => contents.querier.over(query, &[], &select).await,
+    }
 }

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use futures::future::try_join_all;
 use serde::Deserialize;
 
+use super::contents::Contents;
 use super::during::{self, Attempt};
 use super::logs::Pattern;
 use super::outline::{Entry, FollowUp, Section, Tone};
@@ -13,6 +15,7 @@ use super::reason::Findings;
 use super::run::Run;
 use super::text::{Elapsed, Time};
 use crate::display::counted;
+use crate::schema::Table;
 
 /// Each costs a pass over the run's records.
 const MOST_EXPLAINED: usize = 5;
@@ -86,11 +89,10 @@ struct Unfinished {
 pub(super) struct History(HashMap<TestId, (u64, u64, u64)>);
 
 impl History {
-    /// Needs every run in sight.
-    pub(super) async fn load(querier: &Querier<'_>, run: &Run) -> Result<Self> {
+    pub(super) async fn load(all: &Querier<'_>, run: &Run) -> Result<Self> {
         let records: Vec<Record> = match run.other_runs {
             0 => Vec::new(),
-            _ => querier.over("test-history", &[], "SELECT * FROM saved WHERE passed < runs").await?,
+            _ => all.over("test-history", &[], "SELECT * FROM saved WHERE passed < runs").await?,
         };
         Ok(Self(records.into_iter().map(|record| (record.id, (record.runs, record.flaked, record.failed))).collect()))
     }
@@ -124,6 +126,10 @@ impl FailedStep {
     }
 }
 
+pub(super) async fn failed_steps(contents: &Contents<'_>) -> Result<Vec<FailedStep>> {
+    if contents.has_intervals("step").await? { contents.querier.saved("failed-steps", &[]).await } else { Ok(Vec::new()) }
+}
+
 /// The failed steps that no finding names.
 pub(super) fn other_steps(run: &Run, steps: &[FailedStep], findings: &Findings) -> Section {
     let others: Vec<&FailedStep> = steps.iter().filter(|step| !findings.has_step(step.name.as_deref())).collect();
@@ -141,19 +147,22 @@ pub(super) struct FailedTests {
 
 impl FailedTests {
     pub(super) async fn load(
-        querier: &Querier<'_>,
+        contents: &Contents<'_>,
         run: &Run,
         history: &History,
         findings: &Findings,
         new: &[Pattern],
     ) -> Result<FailedTests> {
-        let mut failures: Vec<Failure> = querier.over("failed-tests", &[], FAILURES).await?;
+        let querier = &contents.querier;
+        let has_tests = contents.may_have(Table::TestResults) || contents.may_have(Table::TestSuites);
+        let mut failures: Vec<Failure> = if has_tests { querier.over("failed-tests", &[], FAILURES).await? } else { Vec::new() };
         let ranked = findings.shown.iter().enumerate().rev();
         let ranks: HashMap<_, _> = ranked.filter_map(|(rank, it)| Some((it.failure.test.as_deref()?, rank))).collect();
         failures.sort_by_key(|failure| ranks.get(failure.id.name.as_str()).copied().unwrap_or(usize::MAX));
         let mut tests = FailedTests { failed: vec![], by_name: HashMap::new(), informing: vec![], flaky: vec![] };
-        for failure in failures {
-            let mut entry = failure.entry(run, history);
+        let mut explaining = Vec::new();
+        for failure in &failures {
+            let entry = failure.entry(run, history);
             if failure.outcome == "flaky" {
                 tests.flaky.push(entry);
             } else if failure.lifecycle.as_deref() == Some("informing") {
@@ -166,10 +175,16 @@ impl FailedTests {
                         start,
                         end: failure.end_ts,
                     };
-                    entry.during = during::test(querier, run, &attempt, new).await?;
+                    let at = tests.failed.len();
+                    explaining.push(async move { anyhow::Ok((at, during::test(querier, run, &attempt, new).await?)) });
                 }
-                tests.by_name.entry(failure.id.name).or_insert(tests.failed.len());
+                tests.by_name.entry(failure.id.name.clone()).or_insert(tests.failed.len());
                 tests.failed.push(Some(entry));
+            }
+        }
+        for (at, during) in try_join_all(explaining).await? {
+            if let Some(entry) = &mut tests.failed[at] {
+                entry.during = during;
             }
         }
         Ok(tests)
@@ -224,8 +239,8 @@ impl Failure {
 }
 
 /// Tests that began and reached no verdict, as when a job is killed for taking too long.
-pub(super) async fn unfinished(querier: &Querier<'_>, run: &Run) -> Result<Section> {
-    let tests: Vec<Unfinished> = querier.sql(UNFINISHED, &[]).await?;
+pub(super) async fn unfinished(contents: &Contents<'_>, run: &Run) -> Result<Section> {
+    let tests: Vec<Unfinished> = contents.if_any(Table::TestResults, contents.querier.sql(UNFINISHED, &[])).await?;
     let entry = |test: &Unfinished| Entry {
         tag: "incomplete".to_owned(),
         tone: Tone::Warning,

@@ -5,32 +5,23 @@ use datafusion::arrow::json::ArrayWriter;
 use serde::de::DeserializeOwned;
 
 use crate::engine::{Engine, Params};
-use crate::queries::Catalog;
+use crate::queries::SavedQuery;
 
+/// Its queries start when they are first polled, so those that are joined run side by side.
+#[derive(Clone, Copy)]
 pub(super) struct Querier<'a> {
-    engine: &'a Engine,
-    /// The built-in queries only: a user's query of the same name may have other columns.
-    catalog: Catalog,
-    /// The engine's run filter as it was found, which is put back on drop.
-    first_run: Option<String>,
+    pub(super) engine: &'a Engine,
+    /// The only run that they see.
+    pub(super) run: Option<&'a str>,
 }
 
-impl<'a> Querier<'a> {
-    pub(super) fn new(engine: &'a Engine) -> Result<Self> {
-        Ok(Self { engine, catalog: Catalog::load(&[])?, first_run: engine.run() })
-    }
-
-    /// Makes later queries see only this run, or all of them.
-    pub(super) fn see(&self, run: Option<&str>) -> Result<()> {
-        self.engine.set_run(run.map(str::to_owned))
-    }
-
+impl Querier<'_> {
     pub(super) async fn sql<Row: DeserializeOwned>(&self, sql: &str, given: &[(&str, &str)]) -> Result<Vec<Row>> {
         self.rows(sql, &params(given)).await
     }
 
     pub(super) async fn saved<Row: DeserializeOwned>(&self, name: &str, given: &[(&str, &str)]) -> Result<Vec<Row>> {
-        let query = self.catalog.get(name)?;
+        let query = SavedQuery::built_in(name)?;
         self.rows(&query.sql, &query.bind(&params(given))?).await.with_context(|| format!("cannot run {name}"))
     }
 
@@ -41,34 +32,29 @@ impl<'a> Querier<'a> {
         given: &[(&str, &str)],
         select: &str,
     ) -> Result<Vec<Row>> {
-        let query = self.catalog.get(name)?;
+        let query = SavedQuery::built_in(name)?;
         let sql = format!("WITH saved AS (\n{}\n)\n{select}", query.sql);
         self.rows(&sql, &query.bind(&params(given))?).await.with_context(|| format!("cannot run {name}"))
     }
 
     /// The same with only the part `logged` of a query, for a run without objects. The rest takes long to plan.
     pub(super) async fn over_logged<Row: DeserializeOwned>(&self, name: &str, select: &str) -> Result<Vec<Row>> {
-        let (parts, _) = self.catalog.get(name)?.sql.rsplit_once("\nSELECT ").context("a query has no parts")?;
+        let query = SavedQuery::built_in(name)?;
+        let (parts, _) = query.sql.rsplit_once("\nSELECT ").context("a query has no parts")?;
         let sql = format!("{parts}, saved AS (FROM logged)\n{select}");
         self.sql(&sql, &[]).await.with_context(|| format!("cannot run {name}"))
     }
 
     async fn rows<Row: DeserializeOwned>(&self, sql: &str, params: &Params) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
-        for batch in self.engine.collect(sql, params).await.map_err(|error| anyhow!("{error}"))? {
+        let batches = async { self.engine.execute_in(self.run.map(str::to_owned), sql, params).await?.collect().await };
+        for batch in batches.await.map_err(|error| anyhow!("{error}"))? {
             let mut writer = ArrayWriter::new(Vec::new());
             writer.write(&batch)?;
             writer.finish()?;
             rows.extend(serde_json::from_slice::<Vec<Row>>(&writer.into_inner())?);
         }
         Ok(rows)
-    }
-}
-
-impl Drop for Querier<'_> {
-    fn drop(&mut self) {
-        // It fails only if that run has left the store meanwhile, and then there is nothing to go back to.
-        let _ = self.see(self.first_run.as_deref());
     }
 }
 

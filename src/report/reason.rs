@@ -3,8 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use futures::try_join;
 use serde::{Deserialize, Serialize};
 
+use super::contents::Contents;
 use super::outcomes::{FailedStep, FailedTests, remark};
 use super::outline::{Entry, Excerpt, MOST_ENTRIES, Section, Tone};
 use super::querier::Querier;
@@ -78,14 +80,13 @@ pub(super) struct Findings {
     pub(super) total: usize,
 }
 
+pub(super) async fn failures(contents: &Contents<'_>) -> Result<Vec<Failure>> {
+    contents.querier.sql(&ROWS.replace("{most}", &MOST_ENTRIES.to_string()), &[]).await
+}
+
 impl Findings {
-    /// Leaves every run in sight.
-    pub(super) async fn load(querier: &Querier<'_>, run: &Run) -> Result<Findings> {
-        querier.see(Some(&run.name))?;
-        let failures: Vec<Failure> = querier.sql(&ROWS.replace("{most}", &MOST_ENTRIES.to_string()), &[]).await?;
-        querier.see(None)?;
-        let elsewhere = elsewhere(querier, run, &failures).await?;
-        let in_baseline = in_baseline(querier, run, &failures).await?;
+    pub(super) async fn load(all: &Querier<'_>, run: &Run, failures: Vec<Failure>) -> Result<Findings> {
+        let (elsewhere, in_baseline) = try_join!(elsewhere(all, run, &failures), in_baseline(all, run, &failures))?;
         let total = failures.first().map_or(0, |first| first.total);
         let finding = |mut failure: Failure| {
             failure.mask_message();

@@ -3,12 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
+use futures::try_join;
 use serde::{Deserialize, Serialize};
 
+use super::contents::Contents;
 use super::outline::{Count, FollowUp, Heading, Tone};
 use super::querier::Querier;
 use super::text::{Elapsed, Time};
 use crate::display::counted;
+use crate::schema::Table;
 
 const RUNS: &str = "FROM runs";
 const WITH_FAILURES: &str = "SELECT run FROM failures WHERE rank = 1";
@@ -16,10 +19,9 @@ const WITH_FAILURES: &str = "SELECT run FROM failures WHERE rank = 1";
 /// So many runs of the baseline are searched for the message of a failure.
 const NEAREST_BASELINE: usize = 5;
 
-const DOUBTS: &str = "
-    SELECT count(*) FILTER (WHERE status IN ('partial', 'failed')) AS damaged,
-           count(*) FILTER (WHERE year_source = 'mtime') AS guessed_years
-    FROM sources";
+const OUTCOMES: &str = "SELECT outcome, count(*) AS count FROM test_outcomes GROUP BY outcome";
+const SOURCES: &str = "SELECT status, year_source FROM sources";
+const FIRST_RECORDS: &str = "SELECT run, min(ts) AS ts FROM events GROUP BY run";
 
 #[derive(Clone, Debug, Deserialize)]
 struct Metadata {
@@ -27,11 +29,11 @@ struct Metadata {
     job: Option<String>,
     result: Option<String>,
     start_ts: Option<Time>,
+    end_ts: Option<Time>,
     repo: Option<String>,
     pr: Option<i64>,
     payload: Option<String>,
     url: Option<String>,
-    /// Known only where there is no result.
     #[serde(default)]
     has_failures: bool,
 }
@@ -55,27 +57,37 @@ impl Metadata {
     }
 }
 
-/// A row of the saved query `summary`.
-#[derive(Debug, Deserialize, Serialize)]
+/// What the saved query `summary` says of the run.
+#[derive(Clone, Debug, Serialize)]
 pub(super) struct Summary {
-    #[serde(skip_serializing)]
-    run: String,
     #[serde(skip_serializing)]
     pub(super) start_ts: Option<Time>,
     #[serde(skip_serializing)]
     pub(super) end_ts: Option<Time>,
     events: u64,
     pub(super) errors: u64,
-    warnings: u64,
+    pub(super) warnings: u64,
     pub(super) tests: u64,
     failed: u64,
     flaky: u64,
 }
 
 #[derive(Debug, Deserialize)]
-struct Doubts {
-    damaged: u64,
-    guessed_years: u64,
+struct Tested {
+    outcome: String,
+    count: u64,
+}
+
+#[derive(Debug, Deserialize)]
+struct Source {
+    status: Option<String>,
+    year_source: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+struct FirstRecord {
+    run: String,
+    ts: Option<Time>,
 }
 
 #[derive(Debug)]
@@ -88,36 +100,68 @@ pub(super) struct Run {
     /// The nearest in time first.
     pub(super) baseline: Vec<String>,
     metadata: Metadata,
+    sources: Vec<Source>,
     named: bool,
 }
 
-impl Run {
-    pub(super) async fn choose(querier: &Querier<'_>, name: Option<&str>) -> Result<Self> {
-        let mut runs: Vec<Metadata> = querier.sql(RUNS, &[]).await?;
-        if runs.iter().any(|run| run.result.is_none()) {
-            let failed: Vec<HashMap<String, String>> = querier.sql(WITH_FAILURES, &[]).await?;
-            let failed: HashSet<String> = failed.into_iter().flat_map(HashMap::into_values).collect();
-            runs.iter_mut().for_each(|run| run.has_failures = failed.contains(&run.run));
-        }
+/// The run to explain, among all.
+pub(super) struct Choice {
+    pub(super) name: String,
+    named: bool,
+    runs: Vec<Metadata>,
+}
+
+impl Choice {
+    pub(super) async fn make(all: &Querier<'_>, name: Option<&str>) -> Result<Self> {
+        let (mut runs, failed): (Vec<Metadata>, Vec<HashMap<String, String>>) =
+            try_join!(all.sql(RUNS, &[]), all.sql(WITH_FAILURES, &[]))?;
+        let failed: HashSet<String> = failed.into_iter().flat_map(HashMap::into_values).collect();
+        runs.iter_mut().for_each(|run| run.has_failures = failed.contains(&run.run));
         let chosen = match name {
             Some(name) => name.to_owned(),
-            None => latest_failed(querier, &runs).await?.context("there is no run to report on")?,
+            None => latest_failed(all, &runs).await?.context("there is no run to report on")?,
         };
-        querier.see(Some(&chosen))?;
-        let summary: Summary = querier.saved("summary", &[]).await?.pop().context("the run is gone")?;
-        querier.see(None)?;
-        let metadata = runs.iter().find(|run| run.run == summary.run).context("the run is gone")?;
+        Ok(Self { name: chosen, named: name.is_some(), runs })
+    }
+}
+
+impl Summary {
+    async fn load(run: &Metadata, contents: &Contents<'_>) -> Result<Self> {
+        let tested = contents.if_any(Table::TestResults, contents.querier.sql::<Tested>(OUTCOMES, &[]));
+        let (records, tested) = try_join!(contents.records(), tested)?;
+        let of_levels = |levels: &[&str]| {
+            records.iter().filter(|it| levels.contains(&it.level.as_deref().unwrap_or(""))).map(|it| it.count).sum()
+        };
+        let of_outcome = |outcome| tested.iter().find(|it| it.outcome == outcome).map_or(0, |it| it.count);
+        Ok(Self {
+            start_ts: run.start_ts.or(records.iter().filter_map(|it| it.first_ts).min()),
+            end_ts: run.end_ts.or(records.iter().filter_map(|it| it.last_ts).max()),
+            events: records.iter().map(|it| it.count).sum(),
+            errors: of_levels(&["error", "fatal"]),
+            warnings: of_levels(&["warning"]),
+            tests: tested.iter().map(|it| it.count).sum(),
+            failed: of_outcome("failed"),
+            flaky: of_outcome("flaky"),
+        })
+    }
+}
+
+impl Run {
+    pub(super) async fn load(Choice { name, named, runs }: Choice, contents: &Contents<'_>) -> Result<Self> {
+        let metadata = runs.iter().find(|run| run.run == name).context("the run is gone")?;
+        let (summary, sources) = try_join!(Summary::load(metadata, contents), contents.querier.sql(SOURCES, &[]))?;
         let mut baseline: Vec<&Metadata> = runs.iter().filter(|other| other.is_baseline_of(metadata)).collect();
         let apart = |other: &Metadata| Some(other.start_ts?.millis.abs_diff(metadata.start_ts?.millis));
         baseline.sort_by_key(|other| (apart(other).unwrap_or(u64::MAX), &other.run));
         Ok(Self {
             short_name: shortest_name(metadata, &runs).to_owned(),
-            name: summary.run.clone(),
+            name,
+            sources,
             summary,
             other_runs: runs.len() - 1,
             baseline: baseline.into_iter().map(|other| other.run.clone()).collect(),
             metadata: metadata.clone(),
-            named: name.is_some(),
+            named,
         })
     }
 
@@ -202,14 +246,10 @@ impl Run {
         }
     }
 
-    pub(super) async fn caveats(
-        &self,
-        querier: &Querier<'_>,
-        has_times: bool,
-        nothing_new: bool,
-        is_dump: bool,
-    ) -> Result<Vec<String>> {
-        let doubts: Doubts = querier.sql(DOUBTS, &[]).await?.pop().context("the run is gone")?;
+    pub(super) fn caveats(&self, has_times: bool, nothing_new: bool, is_dump: bool) -> Vec<String> {
+        let files = |is_meant: fn(&Source) -> bool| self.sources.iter().filter(|it| is_meant(it)).count() as u64;
+        let damaged = files(|source| matches!(source.status.as_deref(), Some("partial" | "failed")));
+        let guessed_years = files(|source| source.year_source.as_deref() == Some("mtime"));
         let problems = self.summary.errors + self.summary.warnings;
         let caveats = [
             (
@@ -228,18 +268,18 @@ impl Run {
                 format!("Every warning and error here was also logged in the baseline, {}.", self.baseline_runs()),
             ),
             (
-                doubts.guessed_years > 0,
+                guessed_years > 0,
                 format!(
                     "The year is a guess from the modification time for {}; --year sets it.",
-                    counted(doubts.guessed_years, "file")
+                    counted(guessed_years, "file")
                 ),
             ),
             (
-                doubts.damaged > 0,
-                format!("{} could not be read whole; the table `sources` says why.", counted(doubts.damaged, "file")),
+                damaged > 0,
+                format!("{} could not be read whole; the table `sources` says why.", counted(damaged, "file")),
             ),
         ];
-        Ok(caveats.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect())
+        caveats.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
     }
 }
 
@@ -261,9 +301,10 @@ async fn latest_failed(querier: &Querier<'_>, runs: &[Metadata]) -> Result<Optio
     let mut starts: Vec<(Option<Time>, &str)> = candidates.map(|run| (run.start_ts, run.run.as_str())).collect();
     // Dating runs by their records reads every run's, so it is done only where it can matter.
     if starts.len() > 1 && starts.iter().any(|(start, _)| start.is_none()) {
-        let summaries: Vec<Summary> = querier.saved("summary", &[]).await?;
+        let firsts: Vec<FirstRecord> = querier.sql(FIRST_RECORDS, &[]).await?;
+        let firsts: HashMap<String, Option<Time>> = firsts.into_iter().map(|first| (first.run, first.ts)).collect();
         for (start, name) in &mut starts {
-            *start = summaries.iter().find(|summary| summary.run == *name).and_then(|summary| summary.start_ts);
+            *start = start.or(firsts.get(*name).copied().flatten());
         }
     }
     Ok(starts.into_iter().max().map(|(_, name)| name.to_owned()))

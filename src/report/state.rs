@@ -1,10 +1,10 @@
 //! What the run's Kubernetes objects say: what is unhealthy, what restarted, and the last words of what crashed.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
+use futures::try_join;
 use serde::Deserialize;
 
+use super::contents::Contents;
 use super::outcomes::remark;
 use super::outline::{Entry, Excerpt, Section, Tone};
 use super::querier::Querier;
@@ -12,6 +12,7 @@ use super::run::Run;
 use super::text::Time;
 use crate::display::counted;
 use crate::model::Level;
+use crate::schema::Table;
 
 const LAST_LINES: usize = 6;
 /// Each is a log to go through.
@@ -88,19 +89,14 @@ struct Judged {
     count: u64,
 }
 
-pub(super) async fn has_objects(querier: &Querier<'_>) -> Result<bool> {
-    let any: Vec<HashMap<String, u64>> = querier.sql("SELECT line FROM resources LIMIT 1", &[]).await?;
-    Ok(!any.is_empty())
-}
-
 /// Without objects the sections have no entries, and cost no query.
-pub(super) async fn sections(querier: &Querier<'_>, run: &Run, has_objects: bool) -> Result<[Section; 3]> {
-    let (mut judged, mut unhealthy, mut restarts) = (Vec::new(), Vec::new(), Vec::new());
-    if has_objects {
-        judged = querier.sql(JUDGED, &[]).await?;
-        unhealthy = querier.saved("unhealthy", &[]).await?;
-        restarts = querier.over("restarts", &[], RESTARTS).await?;
-    }
+pub(super) async fn sections(contents: &Contents<'_>, run: &Run) -> Result<[Section; 3]> {
+    let querier = &contents.querier;
+    let (judged, unhealthy, restarts) = try_join!(
+        contents.if_any(Table::Resources, querier.sql(JUDGED, &[])),
+        contents.if_any(Table::Resources, querier.saved("unhealthy", &[])),
+        contents.if_any(Table::Containers, querier.over("restarts", &[], RESTARTS)),
+    )?;
     let entry = |restart: &Restart| restart.entry(run);
     let restarted =
         Section::of("restarts", "Containers that restarted", &restarts, entry, 6, run.follow_up("restarts"));

@@ -3,15 +3,17 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use futures::try_join;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::budget::fair_share;
+use super::contents::{Contents, Intervals};
 use super::outline::{FollowUp, Tone};
-use super::querier::Querier;
 use super::run::Run;
 use super::text::{Time, safe, shorten};
 use crate::display::counted;
+use crate::schema::Table;
 
 /// Titles, each with the kinds of interval that it shows. The last takes any other kind.
 pub(super) const LANES: [(&str, &[&str]); 10] = [
@@ -51,17 +53,12 @@ const SPANS: &str = "
     FROM intervals
     WHERE start_ts IS NOT NULL AND kind <> 'trace_step'
     ORDER BY tone <> 'bad', tone <> 'warning', kind IN ('pod', 'monitor', 'sync'), start_ts, source, byte_offset, name
-    LIMIT $limit";
+    LIMIT {most}";
 
-const LEFT_OUT: &str = "
-    SELECT count(*) FILTER (WHERE start_ts IS NOT NULL AND kind <> 'trace_step') AS drawable,
-           count(*) FILTER (WHERE start_ts IS NULL AND kind <> 'trace_step') AS untimed,
-           count(*) FILTER (WHERE kind = 'trace_step') AS trace_steps,
-           (SELECT count(*) FROM test_results WHERE start_ts IS NULL AND status <> 'skipped') AS untimed_tests
-    FROM intervals";
+const UNTIMED_TESTS: &str = "SELECT count(*) AS count FROM test_results WHERE start_ts IS NULL AND status <> 'skipped'";
 
 const BINS: &str = "
-    SELECT CAST(ts AS BIGINT) // 1000 // CAST($width AS BIGINT) * CAST($width AS BIGINT) AS start,
+    SELECT CAST(ts AS BIGINT) // 1000 // {width} * {width} AS start,
            count(*) FILTER (WHERE level <> 'warning') AS errors,
            count(*) FILTER (WHERE level = 'warning') AS warnings
     FROM events
@@ -99,12 +96,9 @@ pub(super) struct Bin {
     warnings: u64,
 }
 
-#[derive(Debug, Default, Deserialize)]
-struct LeftOut {
-    drawable: usize,
-    untimed: usize,
-    trace_steps: usize,
-    untimed_tests: usize,
+#[derive(Debug, Deserialize)]
+struct Counted {
+    count: usize,
 }
 
 #[derive(Debug, Deserialize)]
@@ -126,10 +120,14 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub(super) async fn load(querier: &Querier<'_>, run: &Run) -> Result<Option<Self>> {
-        let mut spans: Vec<Span> = querier.sql(SPANS, &[("limit", &MOST_SPANS.to_string())]).await?;
+    pub(super) async fn load(contents: &Contents<'_>, run: &Run) -> Result<Option<Self>> {
+        let (querier, spans) = (&contents.querier, SPANS.replace("{most}", &MOST_SPANS.to_string()));
+        let (mut spans, flaky, untimed_tests) = try_join!(
+            contents.if_any(Table::Intervals, querier.sql::<Span>(&spans, &[])),
+            contents.if_any(Table::TestResults, querier.sql::<Named>(FLAKY, &[])),
+            contents.if_any(Table::TestResults, querier.sql::<Counted>(UNTIMED_TESTS, &[])),
+        )?;
         let Some((view_start, view_end)) = first_view(run, &spans) else { return Ok(None) };
-        let flaky: Vec<Named> = querier.sql(FLAKY, &[]).await?;
         for span in spans.iter_mut().filter(|span| span.kind == "test" && span.tone == Tone::Bad) {
             if flaky.iter().any(|test| Some(&test.name) == span.name.as_ref()) {
                 (span.tone, span.state) = (Tone::Warning, Some("failed, but flaky".to_owned()));
@@ -139,15 +137,20 @@ impl Timeline {
 
         let view_ms = view_end.millis - view_start.millis;
         let bin_ms = 10_i64.pow((view_ms / MOST_BINS).checked_ilog10().map_or(0, |power| power + 1));
-        let bins: Vec<Bin> = querier.sql(BINS, &[("width", &bin_ms.to_string())]).await?;
-        let left_out: LeftOut = querier.sql(LEFT_OUT, &[]).await?.pop().unwrap_or_default();
+        let bins: Vec<Bin> = match run.summary.errors + run.summary.warnings {
+            0 => Vec::new(),
+            _ => querier.sql(&BINS.replace("{width}", &bin_ms.to_string()), &[]).await?,
+        };
+        let (trace_steps, drawn): (Vec<&Intervals>, Vec<_>) =
+            contents.intervals().await?.iter().partition(|it| it.kind == "trace_step");
+        let drawable: usize = drawn.iter().map(|it| it.timed).sum();
         let untimed_problems = bins.iter().filter(|bin| bin.start.is_none()).map(|bin| bin.errors + bin.warnings);
         let omissions = [
-            (left_out.drawable.saturating_sub(spans.len()), "interval", "of the mildest, over the limit"),
-            (left_out.untimed, "interval", "with no time"),
-            (left_out.untimed_tests, "test attempt", "with no time"),
+            (drawable.saturating_sub(spans.len()), "interval", "of the mildest, over the limit"),
+            (drawn.iter().map(|it| it.count - it.timed).sum(), "interval", "with no time"),
+            (untimed_tests.iter().map(|it| it.count).sum(), "test attempt", "with no time"),
             (untimed_problems.sum::<u64>() as usize, "error or warning record", "with no time"),
-            (left_out.trace_steps, "step", "inside traces"),
+            (trace_steps.iter().map(|it| it.count).sum(), "step", "inside traces"),
         ];
         let omissions = omissions.iter().filter(|(count, ..)| *count > 0);
         let omissions = omissions.map(|(count, noun, why)| format!("{} {why}", counted(*count as u64, noun))).collect();

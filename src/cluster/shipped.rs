@@ -19,9 +19,9 @@ use datafusion::physical_plan::{
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::OnceCell;
 
+use crate::engine::SqlError;
 use crate::engine::plan::{self, Plan};
 use crate::engine::scan::{ScanExec, Store};
-use crate::engine::SqlError;
 
 #[derive(Debug)]
 pub(super) struct ShippedExec {

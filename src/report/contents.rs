@@ -51,7 +51,11 @@ impl<'a> Contents<'a> {
     }
 
     /// The query's rows, or none if the run has nothing in the table that they come from.
-    pub(super) async fn if_any<Row>(&self, table: Table, query: impl Future<Output = Result<Vec<Row>>>) -> Result<Vec<Row>> {
+    pub(super) async fn if_any<Row>(
+        &self,
+        table: Table,
+        query: impl Future<Output = Result<Vec<Row>>>,
+    ) -> Result<Vec<Row>> {
         if self.may_have(table) { query.await } else { Ok(Vec::new()) }
     }
 

@@ -127,7 +127,11 @@ impl FailedStep {
 }
 
 pub(super) async fn failed_steps(contents: &Contents<'_>) -> Result<Vec<FailedStep>> {
-    if contents.has_intervals("step").await? { contents.querier.saved("failed-steps", &[]).await } else { Ok(Vec::new()) }
+    if contents.has_intervals("step").await? {
+        contents.querier.saved("failed-steps", &[]).await
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 /// The failed steps that no finding names.
@@ -155,7 +159,8 @@ impl FailedTests {
     ) -> Result<FailedTests> {
         let querier = &contents.querier;
         let has_tests = contents.may_have(Table::TestResults) || contents.may_have(Table::TestSuites);
-        let mut failures: Vec<Failure> = if has_tests { querier.over("failed-tests", &[], FAILURES).await? } else { Vec::new() };
+        let mut failures: Vec<Failure> =
+            if has_tests { querier.over("failed-tests", &[], FAILURES).await? } else { Vec::new() };
         let ranked = findings.shown.iter().enumerate().rev();
         let ranks: HashMap<_, _> = ranked.filter_map(|(rank, it)| Some((it.failure.test.as_deref()?, rank))).collect();
         failures.sort_by_key(|failure| ranks.get(failure.id.name.as_str()).copied().unwrap_or(usize::MAX));

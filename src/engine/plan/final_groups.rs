@@ -64,7 +64,8 @@ async fn merge(job: Job, input: SendableRecordBatchStream) -> Result<Batches> {
 
 /// Puts the rows in the order of their shards.
 fn deal(job: &Job, rows: RecordBatch) -> Result<Chunk> {
-    let keys = grouping(job).group_expr().expr().iter().map(|(key, _)| key.evaluate(&rows)?.into_array(rows.num_rows()));
+    let keys =
+        grouping(job).group_expr().expr().iter().map(|(key, _)| key.evaluate(&rows)?.into_array(rows.num_rows()));
     let mut hashes = vec![0; rows.num_rows()];
     create_hashes(&keys.collect::<Result<Vec<_>>>()?, &RandomState::with_seed(SEED), &mut hashes)?;
     let shard_of = |hash: u64| (hash >> 32) as usize % SHARDS;

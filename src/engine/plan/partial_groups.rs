@@ -6,8 +6,6 @@
 //! Where nearly every row is a group of its own, as with `GROUP BY ts`, grouping a partition gains nothing, and the
 //! rest of its rows are passed on as they are.
 
-
-
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringViewArray, UInt32Array};
 use arrow::compute::take_arrays;
 use datafusion::common::cast::as_boolean_array;

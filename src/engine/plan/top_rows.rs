@@ -32,8 +32,8 @@ use datafusion::physical_expr::expressions::{
 };
 use datafusion::physical_expr::{LexOrdering, PhysicalExprRef};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
-use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricsSet};
+use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties};
 use futures::{TryStreamExt, stream};
 

@@ -6,12 +6,11 @@
 use std::ops::ControlFlow;
 
 use datafusion::common::Span;
-use datafusion::sql::sqlparser::ast::{
-    Expr, Query, Select, SelectItem, Statement, Value, VisitMut, VisitorMut, visit_expressions,
-};
+use datafusion::sql::sqlparser::ast::{Expr, Query, Select, SelectItem, Statement, Value, VisitorMut};
 
 use super::scope::{Planner, each_select};
 use super::syntax::call;
+use super::walk::{any_expr, walk_mut};
 use super::{limits, normalised, table_name};
 use crate::engine::SqlError;
 use crate::engine::workarounds::Marker;
@@ -25,7 +24,7 @@ pub(super) fn mark_volatile(statement: &mut Statement) {
     super::names::each_select(statement, |select| {
         for item in &mut select.projection {
             if let SelectItem::ExprWithAlias { expr, .. } = item
-                && has(
+                && any_expr(
                     expr,
                     |part| matches!(part, Expr::Function(it) if VOLATILE.contains(&table_name(&it.name).as_str())),
                 )
@@ -38,11 +37,6 @@ pub(super) fn mark_volatile(statement: &mut Statement) {
             }
         }
     });
-}
-
-fn has(expr: &Expr, is_wanted: impl Fn(&Expr) -> bool) -> bool {
-    visit_expressions(expr, |part| if is_wanted(part) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-        .is_break()
 }
 
 /// Replaces `name`, which was not found at `place`. False if no earlier column is called so.
@@ -80,7 +74,7 @@ fn definition(select: &Select, name: &str) -> Option<(usize, Expr)> {
     })?;
     let mut own_uses =
         Uses { name, place: None, meaning: value.clone(), is_everywhere: true, depth: 0, has_replaced: false };
-    let _ = VisitMut::visit(&mut value.clone(), &mut own_uses);
+    walk_mut(&mut value.clone(), &mut own_uses);
     (!own_uses.has_replaced).then(|| (at, value.clone()))
 }
 
@@ -99,9 +93,9 @@ impl Uses<'_> {
     /// In all that comes after the column `at`.
     fn replace(&mut self, select: &mut Select, at: usize) {
         for item in &mut select.projection[at + 1..] {
-            let _ = VisitMut::visit(item, self);
+            walk_mut(item, self);
         }
-        let _ = VisitMut::visit(&mut select.selection, self);
+        walk_mut(&mut select.selection, self);
     }
 }
 
@@ -122,7 +116,7 @@ impl VisitorMut for Uses<'_> {
         let Expr::Identifier(used) = expr else { return ControlFlow::Continue(()) };
         let is_at = |span| self.place.is_some() && Span::try_from_sqlparser_span(span) == self.place;
         // A subquery in the meaning may be what lacks the name, and to copy it would never end.
-        let is_copy = || has(&self.meaning, |part| matches!(part, Expr::Identifier(it) if is_at(it.span)));
+        let is_copy = || any_expr(&self.meaning, |part| matches!(part, Expr::Identifier(it) if is_at(it.span)));
         if normalised(used) == self.name && (self.is_everywhere && self.depth == 0 || is_at(used.span)) && !is_copy() {
             *expr = Expr::Nested(Box::new(self.meaning.clone()));
             self.has_replaced = true;

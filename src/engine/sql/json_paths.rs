@@ -1,15 +1,15 @@
 //! JSON paths: `doc ->> '$.items[0].name'` is `doc -> 'items' -> 0 ->> 'name'`.
 
-use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Statement, Value, visit_expressions_mut,
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Statement, Value,
 };
 use regex::Regex;
 
 use super::syntax::call;
 use super::table_name;
+use super::walk::try_each_expr;
 use crate::engine::SqlError;
 
 /// `.key`, `."any key"` or `[3]`.
@@ -17,11 +17,7 @@ static STEP: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"^(?:\.([^.\["*][^.\[]*)|\."([^"]*)"|\[(\d+)\])"#).expect("a valid regex"));
 
 pub(super) fn expand(statement: &mut Statement) -> Result<(), SqlError> {
-    let visited = visit_expressions_mut(statement, |expr| match in_expression(expr) {
-        Ok(()) => ControlFlow::Continue(()),
-        Err(error) => ControlFlow::Break(error),
-    });
-    visited.break_value().map_or(Ok(()), Err)
+    try_each_expr(statement, in_expression)
 }
 
 fn in_expression(expr: &mut Expr) -> Result<(), SqlError> {

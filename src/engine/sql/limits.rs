@@ -2,13 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Statement, Value, VisitMut, VisitorMut, visit_expressions,
-};
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Statement, Value, VisitorMut};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::syntax::call;
+use super::walk::{any_expr, walk_mut};
 use crate::display::grouped;
 use crate::engine::SqlError;
 use crate::engine::workarounds::chains;
@@ -80,9 +79,9 @@ fn too_long(limit: usize, links: &str) -> SqlError {
 
 pub(super) fn terms(expr: &Expr) -> usize {
     let mut terms = 0;
-    let _ = visit_expressions(expr, |_| {
+    any_expr(expr, |_| {
         terms += 1;
-        ControlFlow::<()>::Continue(())
+        false
     });
     terms
 }
@@ -98,7 +97,7 @@ pub(super) fn check_expansion(terms: usize) -> Result<(), SqlError> {
 
 /// Makes `((a OR b) OR c) OR d` into `(a OR b) OR (c OR d)`. DataFusion takes time by the square of a tree's depth.
 pub(super) fn balance(statement: &mut Statement) {
-    let _ = statement.visit(&mut Balancer);
+    walk_mut(statement, &mut Balancer);
 }
 
 struct Balancer;
@@ -140,7 +139,7 @@ impl VisitorMut for Balancer {
 
 /// Makes one call of a long chain of `+`, `-`, `*` and `||`, whose terms cannot be grouped in another way.
 pub(super) fn flatten(statement: &mut Statement) {
-    let _ = statement.visit(&mut Flattener);
+    walk_mut(statement, &mut Flattener);
 }
 
 struct Flattener;

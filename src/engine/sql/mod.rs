@@ -15,6 +15,7 @@ mod row_values;
 pub(super) mod scope;
 pub(super) mod syntax;
 pub(super) mod text;
+pub(super) mod walk;
 
 use std::ops::ControlFlow;
 
@@ -24,8 +25,7 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement as DataFusionStatement;
 use datafusion::sql::sqlparser::ast::{
-    CreateView, DescribeAlias, Ident, ObjectName, ObjectType, Query, Statement, TableFactor, Visit, Visitor,
-    visit_relations,
+    CreateView, DescribeAlias, Ident, ObjectName, ObjectType, Query, Statement, TableFactor, Visitor,
 };
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
@@ -37,6 +37,7 @@ use dialect::Grammar;
 pub(super) use literals::duration_seconds;
 pub(super) use names::UniqueNames;
 pub(crate) use text::{is_complete, parameter_names, split_statements};
+use walk::walk;
 
 /// A statement, by what the engine has to do for it.
 pub(super) enum Command {
@@ -187,7 +188,7 @@ fn has_subquery(statement: &Statement) -> bool {
             ControlFlow::Break(())
         }
     }
-    statement.visit(&mut Queries).is_break()
+    walk(statement, &mut Queries)
 }
 
 fn parse_query(sql: &str) -> Result<Box<Query>> {
@@ -217,7 +218,17 @@ pub(super) fn view_query(sql: &str) -> Result<Box<Query>> {
 
 /// The table that an `INSERT`, `UPDATE` or `DELETE` changes: the first that it names.
 pub(super) fn changed_table(statement: &Statement) -> Option<String> {
-    visit_relations(statement, |name| ControlFlow::Break(table_name(name))).break_value()
+    struct First(Option<String>);
+    impl Visitor for First {
+        type Break = ();
+        fn pre_visit_relation(&mut self, name: &ObjectName) -> ControlFlow<()> {
+            self.0 = Some(table_name(name));
+            ControlFlow::Break(())
+        }
+    }
+    let mut first = First(None);
+    walk(statement, &mut first);
+    first.0
 }
 
 /// The names that stand where a table would, but are called with arguments.
@@ -233,7 +244,7 @@ pub(super) fn table_functions(statement: &Statement) -> Vec<String> {
         }
     }
     let mut names = Names(Vec::new());
-    let _ = statement.visit(&mut names);
+    walk(statement, &mut names);
     names.0
 }
 

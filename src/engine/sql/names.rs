@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use datafusion::error::DataFusionError;
-use datafusion::sql::sqlparser::ast::{Expr, Ident, Select, SelectItem, Statement, VisitMut, VisitorMut};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, Select, SelectItem, Statement, VisitorMut};
 
 use super::normalised;
 
@@ -99,5 +99,5 @@ pub(super) fn each_select(statement: &mut Statement, change: impl FnMut(&mut Sel
             ControlFlow::Continue(())
         }
     }
-    let _ = statement.visit(&mut Each(change));
+    super::walk::walk_mut(statement, &mut Each(change));
 }

@@ -4,15 +4,16 @@
 //! plan tells that the first stands beside a number and the second beside text, so they become `300.0` and `'5m'`.
 
 use std::collections::HashMap;
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr as PlannedExpr, LogicalPlan, Operator};
-use datafusion::sql::sqlparser::ast::{self, Expr, Statement, TimezoneInfo, Value, visit_expressions_mut};
+use datafusion::sql::sqlparser::ast::{self, Expr, Statement, TimezoneInfo, Value};
 
 use super::syntax::cast;
+use super::walk::{each_expr, try_each_expr};
 use super::{literals, text};
 use crate::engine::catalog::Catalog;
 use crate::engine::functions::is_span;
@@ -80,16 +81,16 @@ fn placeholder(number: usize) -> String {
 /// Gives each use a placeholder of its own, since two uses of a parameter may need two types.
 fn number_uses<'a>(statement: &mut Statement, params: &'a Params, sql: &str) -> Result<Vec<Use<'a>>, SqlError> {
     let mut uses = Vec::new();
-    let visited = visit_expressions_mut(statement, |expr| {
+    try_each_expr(statement, |expr| {
         if let Expr::Value(ast::ValueWithSpan { value: Value::Placeholder(written), span }) = expr {
             let (name, span) = (written.trim_start_matches('$').to_owned(), text::span(sql, *span));
-            let Some(value) = params.get(&name) else { return ControlFlow::Break(missing(written, params).at(span)) };
+            let Some(value) = params.get(&name) else { return Err(missing(written, params).at(span)) };
             *written = placeholder(uses.len());
             uses.push(Use { name, value: value.as_deref(), span, kind: None });
         }
-        ControlFlow::Continue(())
-    });
-    visited.break_value().map_or(Ok(uses), Err)
+        Ok(())
+    })?;
+    Ok(uses)
 }
 
 fn missing(written: &str, params: &Params) -> SqlError {
@@ -226,13 +227,12 @@ fn substitute(statement: &Statement, uses: &[Use], guessed: &[usize]) -> Result<
         values.insert(placeholder(number), place.literal(guessed.contains(&number))?);
     }
     let mut statement = statement.clone();
-    let _ = visit_expressions_mut(&mut statement, |expr| {
+    each_expr(&mut statement, |expr| {
         if let Expr::Value(ast::ValueWithSpan { value: Value::Placeholder(id), .. }) = expr
             && let Some(value) = values.get(id)
         {
             *expr = value.clone();
         }
-        ControlFlow::<()>::Continue(())
     });
     Ok(statement)
 }

@@ -48,10 +48,13 @@ fn is_decimal(value: &Expr, inputs: &[LogicalPlan]) -> bool {
         Expr::Case(case) => case.when_then_expr.iter().map(|(_, then)| then).chain(&case.else_expr).all(|it| of(it)),
         Expr::ScalarSubquery(scalar) => is_decimal_column(&scalar.subquery, 0),
         Expr::ScalarFunction(call) => {
-            ["__chain", "__only_value", "abs", "coalesce", "greatest", "least", "nullif", "round"].contains(&call.name())
+            ["__chain", "__only_value", "abs", "coalesce", "greatest", "least", "nullif", "round"]
+                .contains(&call.name())
                 && call.args.iter().all(of)
         }
-        Expr::AggregateFunction(call) => ["sum", "min", "max", "first_value"].contains(&call.func.name()) && of(&call.params.args[0]),
+        Expr::AggregateFunction(call) => {
+            ["sum", "min", "max", "first_value"].contains(&call.func.name()) && of(&call.params.args[0])
+        }
         // One that DataFusion has added, to compute with a number of another type.
         Expr::Cast(Cast { expr, .. }) => inputs
             .iter()

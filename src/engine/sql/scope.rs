@@ -6,9 +6,10 @@ use datafusion::error::Result;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    Cte, Expr, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableFactor, VisitMut, VisitorMut, With,
+    Cte, Expr, OrderBy, Query, Select, SelectItem, SetExpr, Statement, TableFactor, VisitorMut, With,
 };
 
+use super::walk::walk_mut;
 use super::{normalised, parse_query};
 
 /// Plans a statement whose tables are loaded.
@@ -73,7 +74,7 @@ pub(in crate::engine) fn each_select(
     planner: Planner,
     change: impl FnMut(&mut Select, Option<&mut OrderBy>, &Scope),
 ) {
-    let _ = statement.visit(&mut Walk { scope: Scope { planner, ctes: Vec::new() }, open: Vec::new(), change });
+    walk_mut(statement, &mut Walk { scope: Scope { planner, ctes: Vec::new() }, open: Vec::new(), change });
 }
 
 struct Walk<'a, F> {
@@ -107,7 +108,7 @@ impl<F: FnMut(&mut Select, Option<&mut OrderBy>, &Scope)> VisitorMut for Walk<'_
             if is_recursive {
                 self.scope.ctes.push(first_term(cte));
             }
-            cte.query.visit(self)?;
+            walk_mut(&mut cte.query, self);
             self.scope.ctes.truncate(known);
             self.scope.ctes.push(first_term(cte));
         }

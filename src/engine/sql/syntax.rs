@@ -8,12 +8,13 @@ use datafusion::sql::sqlparser::ast::{
     AccessExpr, BinaryOperator, CaseWhen, CastKind, DataType, Expr, Function, FunctionArg, FunctionArgExpr,
     FunctionArgumentList, FunctionArguments, Ident, Interval, JoinOperator, NamedWindowDefinition, NamedWindowExpr,
     ObjectName, OrderByExpr, OrderByKind, Query, Select, SelectItem, SetExpr, Statement, Subscript, TableFactor,
-    TableWithJoins, TimezoneInfo, TypedString, Value, ValueWithSpan, Visit, VisitMut, Visitor, VisitorMut, WindowFrame,
-    WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType, visit_expressions, visit_expressions_mut,
+    TableWithJoins, TimezoneInfo, TypedString, Value, ValueWithSpan, Visitor, VisitorMut, WindowFrame,
+    WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType,
 };
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use super::walk::{any_expr, each_expr, walk, walk_mut};
 use super::{literals, row_values, text};
 use crate::engine::SqlError;
 
@@ -150,13 +151,12 @@ fn put_select_first(tokens: &mut Vec<TokenWithSpan>, from: usize) {
 }
 
 pub(super) fn rewrite_tree(statement: &mut Statement) {
-    let converts_zones = |expr: &Expr| match expr {
-        Expr::AtTimeZone { .. } => ControlFlow::Break(()),
-        Expr::Function(call) if super::table_name(&call.name) == "timezone" => ControlFlow::Break(()),
-        _ => ControlFlow::Continue(()),
-    };
-    let has_zones = visit_expressions(statement, converts_zones).is_break();
-    let _ = VisitMut::visit(statement, &mut Rewriter { has_zones });
+    let has_zones = any_expr(statement, |expr| match expr {
+        Expr::AtTimeZone { .. } => true,
+        Expr::Function(call) => super::table_name(&call.name) == "timezone",
+        _ => false,
+    });
+    walk_mut(statement, &mut Rewriter { has_zones });
 }
 
 struct Rewriter {
@@ -187,10 +187,7 @@ impl VisitorMut for Rewriter {
             name_side_of_semi_joins(table_with_joins);
         }
         if let TableFactor::Table { args: Some(arguments), .. } = factor {
-            let _ = visit_expressions_mut(&mut arguments.args, |expr| {
-                in_arrows_words(expr);
-                ControlFlow::<()>::Continue(())
-            });
+            each_expr(&mut arguments.args, in_arrows_words);
         }
         ControlFlow::Continue(())
     }
@@ -424,5 +421,5 @@ pub(super) fn only_reads(query: &Query) -> bool {
             if select.into.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         }
     }
-    Visit::visit(query, &mut Writes).is_continue()
+    !walk(query, &mut Writes)
 }

@@ -31,7 +31,9 @@ pub(super) static CHAIN: LazyLock<Arc<ScalarUDF>> =
 pub(super) fn extend(left: &Expr, op: Operator, right: &Expr) -> Option<Expr> {
     let (sign, _) = SIGNS.iter().find(|(_, known)| *known == op)?;
     let (signs, terms) = match left {
-        Expr::ScalarFunction(call) if call.name() == NAME => (call.args[0].as_literal()?.try_as_str()??, &call.args[1..]),
+        Expr::ScalarFunction(call) if call.name() == NAME => {
+            (call.args[0].as_literal()?.try_as_str()??, &call.args[1..])
+        }
         other => ("", std::slice::from_ref(other)),
     };
     let arguments = std::iter::once(lit(format!("{signs}{sign}"))).chain(terms.iter().chain([right]).cloned());
@@ -73,12 +75,16 @@ impl ScalarUDFImpl for Chain {
         let [ColumnarValue::Scalar(signs), first, rest @ ..] = &call.args[..] else {
             return internal_err!("a chain has operators and terms");
         };
-        operators(Some(signs))?.into_iter().zip(rest).try_fold(first.clone(), |left, (op, right)| apply(&left, op, right))
+        operators(Some(signs))?
+            .into_iter()
+            .zip(rest)
+            .try_fold(first.clone(), |left, (op, right)| apply(&left, op, right))
     }
 }
 
 fn apply(left: &ColumnarValue, op: Operator, right: &ColumnarValue) -> Result<ColumnarValue> {
-    let (left_type, right_type) = BinaryTypeCoercer::new(&left.data_type(), &op, &right.data_type()).get_input_types()?;
+    let (left_type, right_type) =
+        BinaryTypeCoercer::new(&left.data_type(), &op, &right.data_type()).get_input_types()?;
     let mut columns = Vec::new();
     let mut operand = |value: ColumnarValue| -> PhysicalExprRef {
         match value {
@@ -93,7 +99,8 @@ fn apply(left: &ColumnarValue, op: Operator, right: &ColumnarValue) -> Result<Co
     if columns.is_empty() {
         columns.push(("", ScalarValue::Null.to_array()?));
     }
-    let result = BinaryExpr::new(left, op, right).with_fail_on_overflow(true).evaluate(&RecordBatch::try_from_iter(columns)?);
+    let result =
+        BinaryExpr::new(left, op, right).with_fail_on_overflow(true).evaluate(&RecordBatch::try_from_iter(columns)?);
     result.map_err(|error| match &error {
         DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::ArithmeticOverflow(_)) => {
             SqlError::new("a whole number overflows").with_help("compute it as a DOUBLE").into()

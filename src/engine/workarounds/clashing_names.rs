@@ -9,14 +9,12 @@ use std::ops::ControlFlow;
 
 use datafusion::common::SchemaError;
 use datafusion::error::DataFusionError;
-use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, OrderByKind, Query, SelectItem, SetExpr, Statement, VisitMut, VisitorMut, visit_expressions,
-    visit_expressions_mut,
-};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, OrderByKind, Query, SelectItem, SetExpr, Statement, VisitorMut};
 
 use super::Marker;
 use crate::engine::sql::scope::output_name;
 use crate::engine::sql::syntax::{call, select_from};
+use crate::engine::sql::walk::{any_expr, each_expr, walk_mut};
 use crate::engine::sql::{normalised, table_name};
 
 /// Changes the statement so that `error` will not come again. False if it is not one of these.
@@ -28,7 +26,7 @@ pub(in crate::engine) fn repair(statement: &mut Statement, error: &DataFusionErr
                 name_in_full(statement)
             }
             SchemaError::AmbiguousReference { field } if field.relation.is_some() => {
-                statement.visit(&mut Rename { name: &field.name }).is_break()
+                walk_mut(statement, &mut Rename { name: &field.name })
             }
             _ => false,
         },
@@ -40,12 +38,7 @@ pub(in crate::engine) fn repair(statement: &mut Statement, error: &DataFusionErr
 fn name_in_full(statement: &mut Statement) -> bool {
     let is_marked =
         |expr: &Expr| matches!(expr, Expr::Function(call) if table_name(&call.name) == Marker::Named.name());
-    if visit_expressions(
-        statement,
-        |expr| if is_marked(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) },
-    )
-    .is_break()
-    {
+    if any_expr(statement, is_marked) {
         return false;
     }
     let mut has_marked = false;
@@ -53,20 +46,17 @@ fn name_in_full(statement: &mut Statement) -> bool {
         *expr = call(Marker::Named.name(), vec![expr.clone()]);
         has_marked = true;
     };
-    let _ = visit_expressions_mut(statement, |expr| {
-        match expr {
-            Expr::Cast { .. } => mark(expr),
-            Expr::BinaryOp { left, right, .. } => {
-                [left, right].into_iter().filter(|it| is_operation(it)).for_each(|it| mark(it))
-            }
-            Expr::UnaryOp { expr: operand, .. } | Expr::IsNull(operand) | Expr::IsNotNull(operand)
-                if is_operation(operand) =>
-            {
-                mark(operand)
-            }
-            _ => {}
+    each_expr(statement, |expr| match expr {
+        Expr::Cast { .. } => mark(expr),
+        Expr::BinaryOp { left, right, .. } => {
+            [left, right].into_iter().filter(|it| is_operation(it)).for_each(|it| mark(it))
         }
-        ControlFlow::<()>::Continue(())
+        Expr::UnaryOp { expr: operand, .. } | Expr::IsNull(operand) | Expr::IsNotNull(operand)
+            if is_operation(operand) =>
+        {
+            mark(operand)
+        }
+        _ => {}
     });
     has_marked
 }
@@ -91,8 +81,7 @@ impl Rename<'_> {
             Expr::CompoundIdentifier(parts) => parts.iter().any(|part| normalised(part) == self.name),
             _ => false,
         };
-        let finds = |expr: &Expr| if is_namesake(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-        if names.is_some() && visit_expressions(&query.order_by, finds).is_continue() {
+        if names.is_some() && !any_expr(&query.order_by, is_namesake) {
             return None;
         }
         let alias = select.projection.iter_mut().find_map(|item| match item {

@@ -16,8 +16,8 @@ use datafusion::functions_window::nth_value::first_value_udwf;
 use datafusion::logical_expr::expr::{AggregateFunction, InList, WindowFunction};
 use datafusion::logical_expr::utils::grouping_set_to_exprlist;
 use datafusion::logical_expr::{
-    Aggregate, Between, BinaryExpr, Distinct, Expr, ExprSchemable, LogicalPlan, Operator, SortExpr, Window, WindowFrameBound,
-    WindowFunctionDefinition, binary_expr, when,
+    Aggregate, Between, BinaryExpr, Distinct, Expr, ExprSchemable, LogicalPlan, Operator, SortExpr, Window,
+    WindowFrameBound, WindowFunctionDefinition, binary_expr, when,
 };
 
 use super::plans::{Names, aggregate, columns, named_as, project, rewrite_expressions};

@@ -24,7 +24,8 @@ impl PhysicalOptimizerRule for RestoreOrder {
             if input.equivalence_properties().ordering_satisfy_requirement(needed.first().clone())? {
                 return Ok(Transformed::no(step.clone()));
             }
-            let sort = SortExec::new(needed.first().clone().into(), Plan::clone(input)).with_preserve_partitioning(true);
+            let sort =
+                SortExec::new(needed.first().clone().into(), Plan::clone(input)).with_preserve_partitioning(true);
             with_children(step.clone(), vec![Arc::new(sort)]).map(Transformed::yes)
         })?;
         Ok(restored.data)

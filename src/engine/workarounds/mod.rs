@@ -7,8 +7,8 @@ mod clashing_names;
 mod fields;
 mod intervals;
 mod keys;
-mod lost_order;
 mod lossy_casts;
+mod lost_order;
 mod marker;
 mod once;
 mod overflow;
@@ -38,15 +38,15 @@ use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerRule};
 
 pub(super) use clashing_names::repair as repair_clashing_names;
+pub(super) use lost_order::RestoreOrder;
 pub(super) use marker::Marker;
 use plans::Names;
 pub(super) use plans::rewrite_expressions;
+pub(super) use recursion::without_thresholds;
 use subqueries::Subqueries;
 pub(super) use using::spell_out as spell_out_using;
 pub(super) use volatile::UnlessVolatile;
 pub(super) use windows::replacing as replacing_window;
-pub(super) use lost_order::RestoreOrder;
-pub(super) use recursion::without_thresholds;
 
 /// Adds the functions that the rewritten plans call. A cluster's nodes find them by name.
 pub(super) fn register_functions(session: &mut SessionState) -> Result<()> {

@@ -38,7 +38,8 @@ impl OptimizerRule for AllowNulls {
     fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
         let LogicalPlan::RecursiveQuery(mut step) = plan else { return Ok(Transformed::no(plan)) };
         let fields = step.schema.iter();
-        let fields = fields.map(|(table, field)| (table.cloned(), Arc::new(field.as_ref().clone().with_nullable(true))));
+        let fields =
+            fields.map(|(table, field)| (table.cloned(), Arc::new(field.as_ref().clone().with_nullable(true))));
         step.schema = Arc::new(DFSchema::new_with_metadata(fields.collect(), step.schema.metadata().clone())?);
         Ok(Transformed::yes(LogicalPlan::RecursiveQuery(step)))
     }

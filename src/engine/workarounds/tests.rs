@@ -107,7 +107,8 @@ async fn datafusion_still_keeps_a_cutoff_from_round_to_round() {
     let folder = tempfile::TempDir::new().unwrap();
     let file = folder.path().join("lines.parquet").display().to_string();
     let config = SessionConfig::new().with_target_partitions(1);
-    let context = SessionContext::new_with_config(config.set_bool("datafusion.execution.parquet.pushdown_filters", true));
+    let context =
+        SessionContext::new_with_config(config.set_bool("datafusion.execution.parquet.pushdown_filters", true));
     context.sql(&format!("COPY (SELECT value FROM range(9)) TO '{file}'")).await.unwrap().collect().await.unwrap();
     context.register_parquet("lines", &file, Default::default()).await.unwrap();
     let sql = "WITH RECURSIVE r AS (

@@ -15,12 +15,13 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, ExcludeSelectItem, Expr, Ident, JoinConstraint, JoinOperator, OrderBy, OrderByKind, Query, Select,
-    SelectItem, SelectItemQualifiedWildcardKind, Statement, TableAlias, TableFactor, TableWithJoins, VisitMut,
-    VisitorMut, WildcardAdditionalOptions,
+    SelectItem, SelectItemQualifiedWildcardKind, Statement, TableAlias, TableFactor, TableWithJoins, VisitorMut,
+    WildcardAdditionalOptions,
 };
 
 use crate::engine::sql::scope::{Planner, Scope, each_select, output_name};
 use crate::engine::sql::syntax::{binary, call};
+use crate::engine::sql::walk::walk_mut;
 use crate::engine::sql::{UniqueNames, normalised, table_name};
 
 #[derive(Clone)]
@@ -78,7 +79,7 @@ fn rewrite(select: &mut Select, order: Option<&mut OrderBy>, scope: &Scope) -> O
     let mut items = Vec::new();
     for mut item in select.projection.clone() {
         let name = output_name(&item);
-        let _ = item.visit(&mut merged);
+        walk_mut(&mut item, &mut merged);
         match item {
             SelectItem::Wildcard(options) => items.extend(expand(&columns, &options)?),
             SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options) => {
@@ -93,13 +94,17 @@ fn rewrite(select: &mut Select, order: Option<&mut OrderBy>, scope: &Scope) -> O
     select.from = from;
 
     let Select { distinct, selection, group_by, having, named_window, qualify, .. } = select;
-    let _ = (distinct.visit(&mut merged), selection.visit(&mut merged), group_by.visit(&mut merged));
-    let _ = (having.visit(&mut merged), named_window.visit(&mut merged), qualify.visit(&mut merged));
+    walk_mut(distinct, &mut merged);
+    walk_mut(selection, &mut merged);
+    walk_mut(group_by, &mut merged);
+    walk_mut(having, &mut merged);
+    walk_mut(named_window, &mut merged);
+    walk_mut(qualify, &mut merged);
     if let Some(OrderBy { kind: OrderByKind::Expressions(keys), .. }) = order {
         let outputs: Vec<String> = select.projection.iter().filter_map(output_name).collect();
         for key in keys {
             if !matches!(&key.expr, Expr::Identifier(name) if outputs.contains(&normalised(name))) {
-                let _ = key.expr.visit(&mut merged);
+                walk_mut(&mut key.expr, &mut merged);
             }
         }
     }
@@ -155,7 +160,7 @@ impl Joins<'_> {
         let mut left = self.table(&mut from.relation)?;
         for join in &mut from.joins {
             if matches!(join.relation, TableFactor::Derived { lateral: true, .. }) {
-                let _ = join.relation.visit(&mut Merged::among(&left, self.scope));
+                walk_mut(&mut join.relation, &mut Merged::among(&left, self.scope));
             }
             let mut right = self.table(&mut join.relation)?;
             let kind = join.join_operator.clone();
@@ -169,7 +174,7 @@ impl Joins<'_> {
                     .collect(),
                 _ => Vec::new(),
             };
-            let _ = condition.visit(&mut Merged::among(&[left.clone(), right.clone()].concat(), self.scope));
+            walk_mut(condition, &mut Merged::among(&[left.clone(), right.clone()].concat(), self.scope));
             let mut equalities = Vec::new();
             let whole_right = right.clone();
             for key in keys {

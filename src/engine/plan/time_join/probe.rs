@@ -32,7 +32,11 @@ pub(super) struct BuildSide {
 }
 
 impl BuildSide {
-    pub(super) async fn collect(join: &Join, mut input: SendableRecordBatchStream, context: &TaskContext) -> Result<BuildSide> {
+    pub(super) async fn collect(
+        join: &Join,
+        mut input: SendableRecordBatchStream,
+        context: &TaskContext,
+    ) -> Result<BuildSide> {
         let memory = MemoryConsumer::new("time join").register(context.memory_pool());
         let mut batches = Vec::new();
         while let Some(batch) = input.next().await.transpose()? {

@@ -2,6 +2,8 @@
 //!
 //! It makes `line > 3` of `try_cast(line AS TINYINT) > 3`. For `ts::TIME > '23:30'` it casts a row group's least and
 //! greatest times, and skips one that runs from noon to one in the morning.
+//!
+//! Upstream: <https://github.com/apache/datafusion/issues/24702>
 
 use arrow::datatypes::DataType;
 use datafusion::common::DFSchema;

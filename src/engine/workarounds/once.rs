@@ -2,6 +2,8 @@
 //!
 //! Each use is marked. The lowest step that has one gets the value as a column of its input, where the steps above
 //! find it too.
+//!
+//! Upstream: <https://github.com/apache/datafusion/issues/25415>
 
 use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode};

@@ -2,6 +2,8 @@
 //!
 //! DataFusion visits every pair of rows with equal keys even where one match is enough, so
 //! `run IN (SELECT run FROM events)` would take time by the square of a run's size.
+//!
+//! Upstream: <https://github.com/apache/datafusion/issues/22930>
 
 use std::sync::Arc;
 

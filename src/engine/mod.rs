@@ -21,7 +21,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use arrow::array::RecordBatch;
 use async_trait::async_trait;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::execution::{SendableRecordBatchStream, SessionState};
@@ -105,10 +104,6 @@ impl Engine {
     pub(crate) async fn execute_in(&self, run: Option<String>, sql: &str, params: &Params) -> Result<Rows, SqlError> {
         let execution = Execution::new(self.shared.clone(), run, sql);
         self.spawn(execution.start(params.clone())).join().await.map_err(SqlError::from)?
-    }
-
-    pub(crate) async fn collect(&self, sql: &str, params: &Params) -> Result<Vec<RecordBatch>, SqlError> {
-        self.execute(sql, params).await?.collect().await
     }
 
     /// Makes the tables show only this run, or all of them.

@@ -33,7 +33,8 @@ use datafusion::physical_plan::{
 };
 use tokio::runtime::Handle;
 
-use super::workarounds::{RestoreOrder, UnlessVolatile, replacing_window, without_thresholds};
+use super::scan::ScanExec;
+use super::workarounds::{RestoreOrder, UnlessVolatile, replacing_window};
 use in_order::InOrderExec;
 pub(crate) use in_order::compact;
 pub(super) use in_order::shrink_to_fit;
@@ -144,6 +145,14 @@ pub(crate) fn refine_steps(plan: Plan) -> Result<Plan> {
         }))
     })?;
     Ok(refined.data)
+}
+
+/// A scan under `ORDER BY ... LIMIT` would go by the cutoff that the top rows had in the round before.
+fn without_thresholds(recursion: Plan) -> Result<Transformed<Plan>> {
+    recursion.transform_up(|step| match step.downcast_ref::<ScanExec>() {
+        Some(scan) => Ok(Transformed::yes(Arc::new(scan.without_threshold()) as Plan)),
+        None => Ok(Transformed::no(step)),
+    })
 }
 
 /// More than there are threads, so that none is idle while the first in line finishes.

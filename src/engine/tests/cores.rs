@@ -74,7 +74,8 @@ fn windows_over_a_partition_that_does_not_fit_give_the_same_rows() {
 
 #[test]
 fn explain_analyze_gives_the_rows_and_time_of_our_steps() {
-    let engine = Fixture::new().engine();
+    let fixture = Fixture::new();
+    let engine = fixture.engine();
     for (sql, step, rows) in [
         ("SELECT line FROM events", "InOrderExec", 900),
         ("SELECT line FROM events ORDER BY ts LIMIT 7", "TopRowsExec", 7),

@@ -142,3 +142,9 @@ fn check_answers(engine: &Engine, cases: &[(&str, &str)]) {
         (sql.to_string(), ask(engine, sql).unwrap_or_else(|error| error.to_string()), rows.to_string())
     });
 }
+
+impl Engine {
+    pub(super) async fn collect(&self, sql: &str, params: &Params) -> Result<Vec<RecordBatch>, SqlError> {
+        self.execute(sql, params).await?.collect().await
+    }
+}

@@ -2,7 +2,7 @@
 //!
 //! DataFusion has rules for this. They mix up the columns that they add once a plan has a few joins or subqueries.
 //!
-//! Upstream: <https://github.com/apache/datafusion/issues/24241>
+//! Upstream: <https://github.com/apache/datafusion/issues/25414>
 
 use std::sync::Arc;
 

@@ -42,7 +42,6 @@ pub(super) use lost_order::RestoreOrder;
 pub(super) use marker::Marker;
 use plans::Names;
 pub(super) use plans::rewrite_expressions;
-pub(super) use recursion::without_thresholds;
 use subqueries::Subqueries;
 pub(super) use using::spell_out as spell_out_using;
 pub(super) use volatile::UnlessVolatile;

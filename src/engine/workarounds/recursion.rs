@@ -1,27 +1,13 @@
-//! What `WITH RECURSIVE` needs.
-//!
-//! A scan under `ORDER BY ... LIMIT` would go by the cutoff that the top rows had in the round before. And a column
-//! that is never NULL fails the query if the plan that computes it does not know as much.
-//!
-//! Upstream: <https://github.com/apache/datafusion/issues/17060>
+//! Lets any column of a `WITH RECURSIVE` be NULL. DataFusion fails the query if a column is never NULL, and the plan that
+//! computes it does not know as much.
 
 use std::sync::Arc;
 
 use datafusion::common::DFSchema;
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::Transformed;
 use datafusion::error::Result;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
-
-use crate::engine::plan::Plan;
-use crate::engine::scan::ScanExec;
-
-pub(in crate::engine) fn without_thresholds(recursion: Plan) -> Result<Transformed<Plan>> {
-    recursion.transform_up(|step| match step.downcast_ref::<ScanExec>() {
-        Some(scan) => Ok(Transformed::yes(Arc::new(scan.without_threshold()) as Plan)),
-        None => Ok(Transformed::no(step)),
-    })
-}
 
 #[derive(Debug)]
 pub(super) struct AllowNulls;

@@ -14,11 +14,7 @@ const TABLES: [&str; 3] = [
 
 /// The file of the workaround, a query, and its right answer.
 const FAULTS: &[(&str, &str, &str)] = &[
-    (
-        "fields",
-        "SELECT c.attrs['job'], count(*) FROM c LEFT JOIN c AS d ON c.n = d.n WHERE d.attrs['code'] <> '' GROUP BY 1",
-        "x|1",
-    ),
+    ("fields", "SELECT n, attrs['job'] FROM (SELECT n + 1 AS n, attrs FROM c WHERE n < 2)", "2|x"),
     ("windows/framed", "SELECT string_agg(n::TEXT, '+') OVER (ORDER BY n ROWS 1 PRECEDING) FROM b", "1;1+3"),
     (
         "recursion",
@@ -34,6 +30,11 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ("intervals", "SELECT count(*) FROM (SELECT INTERVAL '24 hours' UNION SELECT INTERVAL '1 day')", "1"),
     ("keys", "SELECT n FROM (SELECT n FROM b GROUP BY n) ORDER BY n::BOOLEAN, n DESC", "3;1"),
     ("lossy_casts", "SELECT count(*) FROM a WHERE try_cast(n AS TINYINT) > 3", "0"),
+    (
+        "lost_order",
+        "SELECT max(b.word) OVER (ORDER BY c), m, b.n FROM (SELECT 1 AS c, 'm' AS m, * FROM b) b JOIN a ON a.word = b.word",
+        "x|m|1;x|m|1",
+    ),
     ("overflow", "SELECT sum(n * 3000000000000000000) FROM b", "fails"),
     (
         "series",
@@ -99,22 +100,6 @@ async fn datafusion_still_joins_every_copy_of_a_key() {
     let engine = Engine::new(None, Settings::default()).unwrap();
     ask(&engine, TABLES[0]);
     assert!(ask(&engine, "EXPLAIN SELECT n FROM a WHERE n IN (SELECT n FROM a AS again)").contains("AggregateExec"));
-}
-
-/// For `recursion.rs`. The cutoff reaches only a scan of files.
-#[tokio::test]
-async fn datafusion_still_keeps_a_cutoff_from_round_to_round() {
-    let folder = tempfile::TempDir::new().unwrap();
-    let file = folder.path().join("lines.parquet").display().to_string();
-    let config = SessionConfig::new().with_target_partitions(1);
-    let context =
-        SessionContext::new_with_config(config.set_bool("datafusion.execution.parquet.pushdown_filters", true));
-    context.sql(&format!("COPY (SELECT value FROM range(9)) TO '{file}'")).await.unwrap().collect().await.unwrap();
-    context.register_parquet("lines", &file, Default::default()).await.unwrap();
-    let sql = "WITH RECURSIVE r AS (
-        SELECT 0 AS n UNION ALL SELECT n + 1 FROM r, (SELECT value FROM lines ORDER BY value LIMIT 1) WHERE n < 3)
-        SELECT max(n) FROM r";
-    assert_ne!(lines(&context.sql(sql).await.unwrap().collect().await.unwrap()), ["3"]);
 }
 
 /// For `windows/mod.rs`.

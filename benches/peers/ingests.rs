@@ -15,7 +15,7 @@ const AS_JSON: &str = "SELECT level, ts, caller, message AS msg, pid AS worker, 
 impl Bench {
     /// Fills the store, and gives the seconds that this takes.
     pub(crate) fn klog(&mut self) -> Result<f64> {
-        let runs: Vec<PathBuf> = fs::read_dir(&self.logs)?.flatten().map(|run| run.path()).collect();
+        let runs = self.runs()?;
         let ours = time_ingest(&runs, &[], &self.store)?;
         // The peers know a record only by the klog header at the start of a line.
         let records: u64 = self.query("SELECT count(*) FROM events WHERE format = 'klog'")?.parse()?;
@@ -74,13 +74,9 @@ impl Bench {
         print_row(&format!("`report` on a file of {name}"), "reading it", report.seconds, read.seconds);
         Ok(())
     }
-
-    fn scrap(&self) -> PathBuf {
-        self.work.path().join("scrap")
-    }
 }
 
-fn time_ingest(paths: &[PathBuf], options: &[&str], store: &Path) -> Result<f64> {
+pub(crate) fn time_ingest(paths: &[PathBuf], options: &[&str], store: &Path) -> Result<f64> {
     Ok(time(|| drop(fs::remove_dir_all(store)), || ingest(paths, options, store))?.seconds)
 }
 

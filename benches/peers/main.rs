@@ -5,6 +5,7 @@
 mod ingests;
 mod peers;
 mod queries;
+mod stock;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -41,6 +42,8 @@ fn main() -> Result<()> {
     arguments.try_for_each(|folder| bench.other_logs(Path::new(&folder), klog_seconds))?;
     bench.queries(klog_seconds)?;
     bench.searches()?;
+    bench.stock_scan()?;
+    bench.stock_encoder()?;
 
     let share = size_of(&bench.store) as f64 / size_of(&bench.logs) as f64;
     println!("\nThe store has {share:.3} of the size of the logs.");
@@ -70,6 +73,15 @@ impl Bench {
         std::fs::create_dir_all(logs.join("rare"))?;
         std::fs::write(logs.join("rare/0.log"), format!("E0309 10:00:00.000000 1 stove.go:7] {RARE_PHRASE}\n"))?;
         Ok(Bench { work, logs, store, disagreements: Vec::new() })
+    }
+
+    fn runs(&self) -> Result<Vec<PathBuf>> {
+        Ok(std::fs::read_dir(&self.logs)?.flatten().map(|run| run.path()).collect())
+    }
+
+    /// A store that is made only to be timed.
+    fn scrap(&self) -> PathBuf {
+        self.work.path().join("scrap")
     }
 
     /// The rows, without their heading.

@@ -18,7 +18,7 @@ use crate::schema::Table;
 use crate::store::{DetachedRows, Worker};
 
 /// A row group ends with each piece. Larger ones take more memory, and compress hardly better.
-const PIECE_BYTES: usize = 8 << 20;
+const PIECE_BYTES: usize = 4 << 20;
 const MAX_NOTES: usize = 5;
 const MAX_SORTED_BYTES: usize = 32 << 20;
 /// Intervals that need not wait are written while they are still in the processor's cache.

@@ -94,8 +94,8 @@ pub(crate) fn time_of_day(text: &str) -> Option<(Micros, &str)> {
     }
     let whole = (hour * 3600 + minute * 60 + second) * SECOND;
     let &[b'.' | b',', b'0'..=b'9', ..] = &bytes[8..] else { return Some((whole, &text[8..])) };
-    // klog's six digits, without a loop whose end has to be guessed.
-    if let Some(&[a, b, c, d, e, f, b' ']) = bytes.get(9..16)
+    // The usual six digits, without a loop whose end has to be guessed.
+    if let Some(&[a, b, c, d, e, f, b' ' | b'Z']) = bytes.get(9..16)
         && let Some(fraction) = number(&[a, b, c, d, e, f])
     {
         return Some((whole + fraction, &text[15..]));

@@ -9,6 +9,7 @@ use crate::model::limits::MAX_NESTING;
 use crate::model::{Limit, Micros, SECOND};
 use crate::parse::kubernetes;
 use crate::parse::record::Record;
+use crate::text::holds_byte;
 use crate::text::pairs::write_pair;
 use crate::text::quote::{split_quoted, unescape, unescape_into};
 use crate::text::time::{Stamp, dated, from_epoch, with_month_name};
@@ -38,7 +39,7 @@ pub(in crate::parse) fn fields(json: &str) -> Option<Fields<'_>> {
 }
 
 /// A JSON string's text; any other value as it is written.
-#[inline]
+#[inline(always)]
 pub(in crate::parse) fn text(json: &str) -> Cow<'_, str> {
     match unquoted(json) {
         Some(inside) if has_escapes(inside) => Cow::Owned(unescape(inside)),
@@ -62,11 +63,7 @@ fn unquoted(json: &str) -> Option<&str> {
 
 #[inline]
 fn has_escapes(inside: &str) -> bool {
-    // Most values are too short to be worth a call.
-    if inside.len() <= 32 {
-        return inside.bytes().fold(false, |found, byte| found | (byte == b'\\'));
-    }
-    memchr::memchr(b'\\', inside.as_bytes()).is_some()
+    holds_byte(inside, |byte| byte == b'\\')
 }
 
 impl<'a> Fields<'a> {
@@ -180,8 +177,16 @@ fn read_header(fields: &Fields<'_>, dialect: &Dialect, record: &mut Record) -> T
             break;
         }
     }
-    let times = found(dialect.time).filter_map(|time| Time::of(time.index, time.key, &text(time.json), taken.message));
-    if let Some(time) = times.min_by_key(|time| (time.may_be_payload, time.index)) {
+    // `min_by_key` copies each candidate, which showed in profiles.
+    let mut earliest: Option<Time> = None;
+    for time in found(dialect.time) {
+        if let Some(time) = Time::of(time.index, time.key, &text(time.json), taken.message)
+            && earliest.as_ref().is_none_or(|earliest| time.order() < earliest.order())
+        {
+            earliest = Some(time);
+        }
+    }
+    if let Some(time) = earliest {
         record.stamp = Some(time.stamp);
         // With text after its time, it stays a field too.
         taken.time = if time.is_whole { time.index } else { None };
@@ -199,6 +204,10 @@ struct Time {
 }
 
 impl Time {
+    fn order(&self) -> (bool, Option<usize>) {
+        (self.may_be_payload, self.index)
+    }
+
     fn of(index: Option<usize>, key: &str, value: &str, message: Option<usize>) -> Option<Time> {
         /// 2010 to 2040. A count outside them is more likely a duration in nanoseconds.
         const LIKELY: std::ops::Range<Micros> = 1_262_304_000 * SECOND..2_208_988_800 * SECOND;

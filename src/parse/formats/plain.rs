@@ -269,8 +269,9 @@ pub(in crate::parse) fn leading_level(text: &str) -> Option<(Level, &str)> {
 
 /// Whether this is a place in code, such as `kettle.go:7`.
 pub(super) fn is_caller(word: &str) -> bool {
-    word.rsplit_once(':')
-        .is_some_and(|(file, line)| file.ends_with(".go") && !file.contains(' ') && line.parse::<u32>().is_ok())
+    let Some(colon) = word.bytes().rposition(|byte| byte == b':') else { return false };
+    let (file, line) = (&word[..colon], &word[colon + 1..]);
+    file.ends_with(".go") && !holds_byte(file, |byte| byte == b' ') && line.parse::<u32>().is_ok()
 }
 
 #[cfg(test)]

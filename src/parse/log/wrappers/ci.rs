@@ -4,7 +4,7 @@ use super::{Stamper, Wrapping, after_space};
 use crate::parse::formats::klog;
 use crate::parse::record::set;
 use crate::text::time::{Stamp, dated, month_first, time_of_day};
-use crate::text::{leading, skip_blanks};
+use crate::text::{holds_byte, leading, skip_blanks};
 
 /// GitLab's runner gives out a line in chunks once it has this much of it, less what its colour codes took.
 const GITLAB_CHUNK_BYTES: usize = 6 << 10;
@@ -21,6 +21,9 @@ pub(super) struct GhRunView {
 impl GhRunView {
     #[inline]
     pub(super) fn unwrap<'a>(&mut self, line: &'a str, wrapping: &mut Wrapping) -> Option<&'a str> {
+        if !holds_byte(line, |byte| byte == b'\t') {
+            return None;
+        }
         let mut tabs = memchr::memchr_iter(b'\t', &line.as_bytes()[..line.len().min(MAX_NAMES_BYTES)]);
         let (job_end, step_end) = (tabs.next()?, tabs.next()?);
         let (names, inner) = line.split_at(step_end + 1);

@@ -59,13 +59,17 @@ def comparable(cell: Any) -> Any:
     return cell
 
 
-def difference(ours: Answer, theirs: Rows) -> str | None:
+def difference(ours: Answer, theirs: Rows, is_ordered: bool) -> str | None:
     if isinstance(ours, str):
         return f"logquet fails: {ours.strip()[:400]}"
-    left, right = (Counter(tuple(map(comparable, row)) for row in rows) for rows in (ours, theirs))
-    if left == right:
-        return None
-    return f"only logquet: {list((left - right).items())[:3]}; only DuckDB: {list((right - left).items())[:3]}"
+    our_rows, their_rows = ([tuple(map(comparable, row)) for row in rows] for rows in (ours, theirs))
+    left, right = Counter(our_rows), Counter(their_rows)
+    if left != right:
+        return f"only logquet: {list((left - right).items())[:3]}; only DuckDB: {list((right - left).items())[:3]}"
+    for place, (our_row, their_row) in enumerate(zip(our_rows, their_rows, strict=True)):
+        if is_ordered and our_row != their_row:
+            return f"another order: row {place} is {our_row} in logquet, and {their_row} in DuckDB"
+    return None
 
 
 def main() -> int:
@@ -78,20 +82,21 @@ def main() -> int:
     parser.add_argument("--timeout", type=float, default=300, help="seconds for one process; it only ends a hang")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.count)
-    queries = [Generator(seed).statement() for seed in seeds]
+    statements = [Generator(seed).statement() for seed in seeds]
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder:
         store = options.store or stores.ingest(options.logquet.resolve(), Path(folder))
         peer = stores.open_in_duckdb(store)
         command = [str(options.logquet), "query", "-f", "-", "--store", str(store), "--format", "jsonl"]
         command += ["--cluster", options.cluster] if options.cluster else []
-        for seed, sql, ours in zip(seeds, queries, ask_logquet(command, queries, options.timeout), strict=True):
-            theirs = ask_duckdb(peer, sql)
+        answers = ask_logquet(command, [statement.sql for statement in statements], options.timeout)
+        for seed, statement, ours in zip(seeds, statements, answers, strict=True):
+            theirs = ask_duckdb(peer, statement.sql)
             if isinstance(theirs, str):
                 counts["refused by DuckDB"] += 1
-            elif found := difference(ours, theirs):
+            elif found := difference(ours, theirs, statement.is_ordered):
                 counts["different"] += 1
-                print(f"seed {seed}: {sql}\n  {found}", flush=True)
+                print(f"seed {seed}: {statement.sql}\n  {found}", flush=True)
             else:
                 counts["equal, with rows" if theirs else "equal, without rows"] += 1
     print(", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items())))

@@ -75,19 +75,48 @@ class Column:
 Scope = list[Column]
 
 
+@dataclass(frozen=True)
+class Statement:
+    sql: str
+    # Whether the order of its rows is part of its answer.
+    is_ordered: bool = False
+
+
 class Generator:
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         self.aliases = 0
 
-    def statement(self) -> str:
+    def statement(self) -> Statement:
         """A query of numbers, text and booleans, which both programs print alike."""
         if self.chance(0.08):
-            return self.using()
+            return Statement(self.using())
         types: list[Type] = [self.pick([*KEY_TYPES, "real"]) for _ in range(self.random.randint(1, 3))]
         shown = {"time": "epoch({} - TIMESTAMPTZ '2025-06-10')", "span": "epoch({})"}
         columns = ", ".join(shown.get(kind, "{}").format(f"c{n}") + f" AS v{n}" for n, kind in enumerate(types))
-        return f"SELECT {columns} FROM ({self.query(types, [], 2)}) q"
+        if "real" in types or self.chance(0.5):
+            return Statement(f"SELECT {columns} FROM ({self.query(types, [], 2)}) q")
+        rows = self.over_sorted_rows(types) if self.chance(0.5) else self.query(types, [], 2)
+        order = ", ".join(f"c{n}{self.direction()}" for n in range(len(types)))
+        return Statement(f"SELECT {columns} FROM ({rows}) q ORDER BY {order}", is_ordered=True)
+
+    def over_sorted_rows(self, types: list[Type]) -> str:
+        """Values made of sorted rows, from which a planner may wrongly conclude that they need no sort."""
+
+        def sorted_rows() -> tuple[str, Scope]:
+            alias = self.alias()
+            kinds: list[Type] = [*types, "int"]
+            order = ", ".join(f"c{n}{self.direction()}" for n in range(len(kinds)))
+            sql = f"(SELECT * FROM ({self.select(kinds, [], 0)}) s ORDER BY {order} LIMIT 40) {alias}"
+            return sql, [Column(f"{alias}.c{n}", kind) for n, kind in enumerate(kinds)]
+
+        source, scope = sorted_rows()
+        if self.chance(0.4):
+            right, columns = sorted_rows()
+            source += f" {self.pick(JOINS)} {right} ON {self.link(columns, scope)}"
+            scope += columns
+        values = [self.window(kind, scope) if self.chance(0.2) else self.value(kind, scope, 0, 1) for kind in types]
+        return f"SELECT {', '.join(f'{value} AS c{n}' for n, value in enumerate(values))} FROM {source}"
 
     def pick(self, choices: list[T]) -> T:
         return self.random.choice(choices)

@@ -44,13 +44,14 @@ static SCALARS: [&Scalar; 17] = [
 ];
 
 /// DuckDB's names for functions that DataFusion has under another.
-const SCALAR_ALIASES: [(&str, &[&str]); 8] = [
+const SCALAR_ALIASES: [(&str, &[&str]); 9] = [
     ("array_length", &["list_length"]),
     ("character_length", &["len"]),
     ("coalesce", &["ifnull"]),
     ("lower", &["lcase"]),
     ("octet_length", &["strlen"]),
     ("regexp_like", &["regexp_matches"]),
+    ("signum", &["sign"]),
     ("string_to_array", &["string_split", "str_split", "split"]),
     ("upper", &["ucase"]),
 ];

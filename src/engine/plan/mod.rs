@@ -19,6 +19,7 @@ use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
+use datafusion::physical_optimizer::join_selection::JoinSelection;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 use datafusion::physical_plan::analyze::AnalyzeExec;
@@ -34,7 +35,7 @@ use datafusion::physical_plan::{
 use tokio::runtime::Handle;
 
 use super::scan::ScanExec;
-use super::workarounds::{RestoreOrder, UnlessVolatile, replacing_window};
+use super::workarounds::{HideFromJoins, RestoreOrder, UnlessVolatile, replacing_window};
 use in_order::InOrderExec;
 pub(crate) use in_order::compact;
 pub(super) use in_order::shrink_to_fit;
@@ -95,6 +96,8 @@ pub(super) fn rules() -> Vec<Rule> {
     for rule in rules.iter_mut().filter(|rule| rule.name().starts_with(FilterPushdown::new().name())) {
         *rule = Arc::new(UnlessVolatile(rule.clone()));
     }
+    let choice_of_sides = rules.iter().position(|rule| rule.name() == JoinSelection::new().name());
+    rules.insert(choice_of_sides.expect("DataFusion has this rule") + 1, Arc::new(HideFromJoins));
     // The last rule checks the plan.
     rules.insert(rules.len() - 1, Arc::new(RestoreOrder));
     rules

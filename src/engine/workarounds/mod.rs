@@ -6,14 +6,17 @@ pub(super) mod chains;
 mod clashing_names;
 mod fields;
 mod intervals;
+mod join_inputs;
 mod keys;
 mod lossy_casts;
 mod lost_order;
 mod marker;
+mod negative_zero;
 mod once;
 mod overflow;
 mod plans;
 mod recursion;
+mod running_extremes;
 mod semi_joins;
 pub(super) mod series;
 mod set_operations;
@@ -38,6 +41,7 @@ use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerRule};
 
 pub(super) use clashing_names::repair as repair_clashing_names;
+pub(super) use join_inputs::HideFromJoins;
 pub(super) use lost_order::RestoreOrder;
 pub(super) use marker::Marker;
 use plans::Names;
@@ -123,11 +127,13 @@ impl AnalyzerRule for Finish {
                 .or_else(|| windows::simplify_call(expr))
                 .or_else(|| intervals::part_of_difference(expr, schema))
         };
-        plan.transform_up_with_subqueries(|step| keys::set_apart(step, names))?
-            .data
-            .transform_up_with_subqueries(|step| {
-                rewrite_expressions(step, rewrite)?.transform_data(|step| overflow::widen_sums(step, names))
-            })
-            .data()
+        let keyed = plan.transform_up_with_subqueries(|step| {
+            negative_zero::make_plain(step)?.transform_data(|step| keys::set_apart(step, names))
+        })?;
+        let rewritten = keyed.data.transform_up_with_subqueries(|step| {
+            rewrite_expressions(step, rewrite)?.transform_data(|step| overflow::widen_sums(step, names))
+        })?;
+        // By now `bool_or` has become `max`.
+        rewritten.data.transform_up_with_subqueries(running_extremes::hide).data()
     }
 }

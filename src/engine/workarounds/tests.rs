@@ -28,12 +28,33 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ("clashing_names", "SELECT sum(n), sum(n::DOUBLE) FROM b", "4|4.0"),
     ("clashing_names", "SELECT upper(word) AS word FROM b ORDER BY b.word NULLS LAST LIMIT 1", "X"),
     ("intervals", "SELECT count(*) FROM (SELECT INTERVAL '24 hours' UNION SELECT INTERVAL '1 day')", "1"),
+    (
+        "join_inputs",
+        "SELECT c FROM (SELECT 1 AS c, value AS v FROM range(2, 3)) RIGHT JOIN range(4) ON value <= v AND value * 1 >= v
+         ORDER BY c NULLS FIRST",
+        "NULL;NULL;NULL;1",
+    ),
+    (
+        "join_inputs",
+        "SELECT v FROM (SELECT value % 2 AS j, value AS v FROM range(4) ORDER BY v LIMIT 4) l
+         JOIN (SELECT value / 100 > 1 AS k, value % 2 AS j FROM range(6) ORDER BY k LIMIT 6) r ON l.j = r.j
+         ORDER BY k, v LIMIT 4",
+        "0;0;0;1",
+    ),
     ("keys", "SELECT n FROM (SELECT n FROM b GROUP BY n) ORDER BY n::BOOLEAN, n DESC", "3;1"),
     ("lossy_casts", "SELECT count(*) FROM a WHERE try_cast(n AS TINYINT) > 3", "0"),
     (
         "lost_order",
         "SELECT max(b.word) OVER (ORDER BY c), m, b.n FROM (SELECT 1 AS c, 'm' AS m, * FROM b) b JOIN a ON a.word = b.word",
         "x|m|1;x|m|1",
+    ),
+    ("negative_zero", "SELECT value FROM range(-1, 1) ORDER BY ceil(value::DOUBLE / 5), value DESC", "0;-1"),
+    ("negative_zero", "SELECT count(*) OVER (PARTITION BY ceil(value::DOUBLE / 5)) FROM range(-1, 1)", "2;2"),
+    ("negative_zero", "SELECT count(*) FROM range(-1, 1) WHERE ceil(value::DOUBLE / 5) IN (0, 7, 8, 9)", "2"),
+    (
+        "running_extremes",
+        "SELECT max(nullif(value, 0)) OVER (ORDER BY value) AS most FROM range(3) ORDER BY most NULLS LAST",
+        "1;2;NULL",
     ),
     ("overflow", "SELECT sum(n * 3000000000000000000) FROM b", "fails"),
     (
@@ -47,6 +68,7 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ("subqueries", "SELECT count(*) FROM a WHERE n = 0 OR word NOT IN (SELECT word FROM b)", "0"),
     ("subqueries", "SELECT count(*) FROM a WHERE EXISTS (SELECT count(*) FROM b WHERE b.n = a.n AND b.n > 9)", "4"),
     ("subqueries", "SELECT (SELECT value FROM range(3) WHERE value > 5) IS NULL", "true"),
+    ("subqueries", "SELECT (SELECT trim(' a') FROM b WHERE n > 5) IS NULL", "true"),
     ("using", "SELECT count(n) FROM a FULL JOIN b USING (n)", "4"),
     (
         "once",

@@ -195,6 +195,7 @@ impl Subqueries<'_> {
 }
 
 /// Whether it may have no row, and so be NULL, while DataFusion takes it to be never NULL because its column is.
+/// A computed column may come to be so, as `trim('a')` does once it is worked out.
 fn hides_a_null(subquery: &LogicalPlan) -> bool {
     fn has_one_row(plan: &LogicalPlan) -> bool {
         match plan {
@@ -204,7 +205,19 @@ fn hides_a_null(subquery: &LogicalPlan) -> bool {
             _ => false,
         }
     }
-    !subquery.schema().field(0).is_nullable() && !has_one_row(subquery)
+    fn is_stored(plan: &LogicalPlan, index: usize) -> bool {
+        use LogicalPlan::*;
+        match plan {
+            Projection(step) => {
+                let source = step.expr[index].try_as_col().and_then(|it| step.input.schema().maybe_index_of_column(it));
+                source.is_some_and(|index| is_stored(&step.input, index))
+            }
+            Filter(_) | Sort(_) | Limit(_) | SubqueryAlias(_) => is_stored(plan.inputs()[0], index),
+            other => matches!(other, TableScan(_)),
+        }
+    }
+    let stays_nullable = subquery.schema().field(0).is_nullable() && is_stored(subquery, 0);
+    !stays_nullable && !has_one_row(subquery)
 }
 
 /// A subquery in `ORDER BY` may use columns that are not selected.

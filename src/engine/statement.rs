@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::datasource::MemTable;
 use datafusion::error::Result;
 use datafusion::execution::SendableRecordBatchStream;
@@ -10,6 +11,7 @@ use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::logical_expr::{DdlStatement, LogicalPlan};
 use datafusion::physical_plan::execute_stream;
 use datafusion::physical_plan::memory::MemoryStream;
+use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::sql::sqlparser::ast::{Query, Statement};
 use futures::TryStreamExt;
 
@@ -70,8 +72,12 @@ impl Execution {
         let physical = session.create_physical_plan(plan).await?;
         let stop = StopOnDrop::default();
         let is_query = !matches!(plan, LogicalPlan::Explain(_) | LogicalPlan::Analyze(_) | LogicalPlan::Dml(_));
+        // A recursion's rounds share a table, which cannot be sent.
+        let is_recursive = || physical.exists(|step| Ok(step.is::<RecursiveQueryExec>()));
         let stream = match &self.shared.cluster {
-            Some(cluster) if is_query && self.catalog.reads_store() => cluster.execute(physical, session).await?,
+            Some(cluster) if is_query && self.catalog.reads_store() && !is_recursive()? => {
+                cluster.execute(physical, session).await?
+            }
             Some(_) => execute_stream(stop.watch(plan::refine(physical)?)?, session.task_ctx())?,
             None => execute_stream(stop.watch(physical)?, session.task_ctx())?,
         };

@@ -100,6 +100,8 @@ mod nodes {
             "SELECT line FROM events LIMIT 3 OFFSET 200_000".to_owned(),
             "SELECT name FROM test_outcomes UNION ALL SELECT 'x' UNION ALL SELECT pattern FROM patterns".to_owned(),
             "SELECT count(*) FROM events WHERE line > (SELECT avg(line) FROM events) AND line NOT IN (SELECT line FROM intervals)".to_owned(),
+            "WITH RECURSIVE r(n) AS (SELECT min(line) FROM events UNION ALL SELECT n + 1 FROM r WHERE n < 3) FROM r".to_owned(),
+            format!("SELECT {}kind{} AS deep FROM intervals", "reverse(".repeat(60), ")".repeat(60)),
             format!("SELECT i.kind, e.line FROM intervals i JOIN events e ON {during}"),
             format!("SELECT count(*), count(e.line) FROM intervals i LEFT JOIN events e ON {during} AND e.level = 'error'"),
             format!("SELECT count(*) FROM events e WHERE NOT EXISTS (SELECT 1 FROM intervals i WHERE {during})"),

@@ -37,8 +37,19 @@ pub(super) fn as_written(value: &Expr, target: &DataType, schema: &DFSchema, inp
     (value.get_type(schema).ok()?.is_floating() && is_decimal(value, inputs)).then(|| cast(value.clone(), finer))
 }
 
+/// Doubles a written cast of an exact number to a float. So it differs from those that DataFusion is about to add.
+pub(in crate::engine) fn mark_written_cast(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
+    let Expr::Cast(Cast { expr: value, field }) = expr else { return None };
+    (field.data_type().is_floating() && is_exact(value, schema)).then(|| cast(expr.clone(), field.data_type().clone()))
+}
+
+fn is_exact(value: &Expr, schema: &DFSchema) -> bool {
+    value.get_type(schema).is_ok_and(|it| it.is_numeric() && !it.is_floating())
+}
+
 /// Whether the value is made only of written numbers and whole ones, without division.
 fn is_decimal(value: &Expr, inputs: &[LogicalPlan]) -> bool {
+    const KEEP_THEIR_TYPE: [&str; 8] = ["first_value", "lag", "last_value", "lead", "max", "min", "nth_value", "sum"];
     let of = |part: &Expr| is_decimal(part, inputs);
     match value {
         Expr::Literal(..) => true,
@@ -47,18 +58,18 @@ fn is_decimal(value: &Expr, inputs: &[LogicalPlan]) -> bool {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => *op != Operator::Divide && of(left) && of(right),
         Expr::Case(case) => case.when_then_expr.iter().map(|(_, then)| then).chain(&case.else_expr).all(|it| of(it)),
         Expr::ScalarSubquery(scalar) => is_decimal_column(&scalar.subquery, 0),
+        // Its other argument counts the subquery's rows.
+        Expr::ScalarFunction(call) if call.name() == "__only_value" => of(&call.args[0]),
         Expr::ScalarFunction(call) => {
-            ["__chain", "__only_value", "abs", "coalesce", "greatest", "least", "nullif", "round"]
-                .contains(&call.name())
+            ["__chain", "abs", "coalesce", "greatest", "least", "nullif", "round"].contains(&call.name())
                 && call.args.iter().all(of)
         }
-        Expr::AggregateFunction(call) => {
-            ["sum", "min", "max", "first_value"].contains(&call.func.name()) && of(&call.params.args[0])
-        }
+        Expr::AggregateFunction(call) => KEEP_THEIR_TYPE.contains(&call.func.name()) && of(&call.params.args[0]),
+        Expr::WindowFunction(call) => KEEP_THEIR_TYPE.contains(&call.fun.name()) && of(&call.params.args[0]),
         // One that DataFusion has added, to compute with a number of another type.
-        Expr::Cast(Cast { expr, .. }) => inputs
-            .iter()
-            .any(|input| expr.get_type(input.schema()).is_ok_and(|it| !it.is_floating() && it.is_numeric())),
+        Expr::Cast(Cast { expr, .. }) => {
+            is_exact(expr, &DFSchema::empty()) || inputs.iter().any(|input| is_exact(expr, input.schema()))
+        }
         Expr::Column(column) => inputs
             .iter()
             .any(|input| input.schema().maybe_index_of_column(column).is_some_and(|at| is_decimal_column(input, at))),
@@ -73,6 +84,9 @@ fn is_decimal_column(plan: &LogicalPlan, at: usize) -> bool {
         LogicalPlan::Projection(step) => is_decimal(&step.expr[at], &inputs),
         LogicalPlan::Aggregate(step) => {
             step.group_expr.iter().chain(&step.aggr_expr).nth(at).is_some_and(|it| is_decimal(it, &inputs))
+        }
+        LogicalPlan::Window(step) if at >= step.input.schema().fields().len() => {
+            is_decimal(&step.window_expr[at - step.input.schema().fields().len()], &inputs)
         }
         LogicalPlan::SubqueryAlias(_) | LogicalPlan::Union(_) => {
             inputs.iter().all(|input| is_decimal_column(input, at))

@@ -40,6 +40,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerRule};
 
+use super::sql::rounding::mark_written_cast;
 pub(super) use clashing_names::repair as repair_clashing_names;
 pub(super) use join_inputs::HideFromJoins;
 pub(super) use lost_order::RestoreOrder;
@@ -91,7 +92,10 @@ impl AnalyzerRule for Coercion {
         let names = &Names::new("__");
         let prepared = plan.transform_up_with_subqueries(|step| {
             once::compute_once(keys::drop_repeats(step))?.transform_data(|step| {
+                // DataFusion has added its casts to `VALUES` already.
+                let has_written_casts = !matches!(step, LogicalPlan::Values(_));
                 rewrite_expressions(step, |expr, schema| match expr {
+                    Expr::Cast(_) if has_written_casts => mark_written_cast(expr, schema),
                     Expr::ScalarFunction(call) if Marker::Named.is_on(expr) => Some(call.args[0].clone()),
                     other => intervals::order_window(other, schema),
                 })

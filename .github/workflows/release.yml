@@ -41,7 +41,7 @@ jobs:
       - name: Try both
         run: |
           python3 -m venv "$RUNNER_TEMP/venv"
-          "$RUNNER_TEMP/venv/bin/pip" install --no-index target/wheels/*.whl
+          "$RUNNER_TEMP/venv/bin/pip" install --no-index target/wheels/*-py3-none-*.whl
           "$RUNNER_TEMP/venv/bin/logquet" report examples/jobs
           tar -xzf target/dist/*.tar.gz -C "$RUNNER_TEMP" --strip-components 1
           "$RUNNER_TEMP/logquet" report "$RUNNER_TEMP/examples/jobs"

@@ -12,6 +12,7 @@ mod lossy_casts;
 mod lost_order;
 mod marker;
 mod negative_zero;
+mod null_keys;
 mod once;
 mod overflow;
 mod plans;
@@ -65,14 +66,18 @@ pub(super) fn register_functions(session: &mut SessionState) -> Result<()> {
 /// DataFusion's rules for logical plans, with ours among them.
 pub(super) fn optimizer_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     let mut rules = Optimizer::new().rules;
-    let guarded: [Arc<dyn OptimizerRule + Send + Sync>; 2] =
-        [Arc::new(simplifier::Simplifier::default()), Arc::new(totals::PushDownToTotals::default())];
+    let guarded: [Arc<dyn OptimizerRule + Send + Sync>; 3] = [
+        Arc::new(simplifier::Simplifier::default()),
+        Arc::new(totals::PushDownToTotals::default()),
+        Arc::new(null_keys::FindKeys::Early),
+    ];
     for ours in guarded {
         for rule in rules.iter_mut().filter(|rule| rule.name() == ours.name()) {
             *rule = ours.clone();
         }
     }
     // The last rule drops the columns that nothing needs any more.
+    rules.insert(rules.len() - 1, Arc::new(null_keys::FindKeys::Last));
     rules.insert(rules.len() - 1, Arc::new(semi_joins::DistinctKeys));
     rules.insert(rules.len() - 1, Arc::new(fields::ReadFieldsEarly));
     rules.push(Arc::new(recursion::AllowNulls));

@@ -51,6 +51,13 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ("negative_zero", "SELECT value FROM range(-1, 1) ORDER BY ceil(value::DOUBLE / 5), value DESC", "0;-1"),
     ("negative_zero", "SELECT count(*) OVER (PARTITION BY ceil(value::DOUBLE / 5)) FROM range(-1, 1)", "2;2"),
     ("negative_zero", "SELECT count(*) FROM range(-1, 1) WHERE ceil(value::DOUBLE / 5) IN (0, 7, 8, 9)", "2"),
+    ("null_keys", "SELECT count(*) FROM b JOIN b o ON (b.word IS NOT DISTINCT FROM o.word) JOIN b p ON p.n = b.n", "2"),
+    ("null_keys", "SELECT count(*) FROM b JOIN b o ON b.word = o.word JOIN b p ON (p.n IS NOT DISTINCT FROM b.n)", "1"),
+    (
+        "null_keys",
+        "SELECT count(*) FROM b LEFT JOIN b o ON (b.n IS NOT DISTINCT FROM o.n) WHERE b.word = o.word",
+        "1",
+    ),
     (
         "running_extremes",
         "SELECT max(nullif(value, 0)) OVER (ORDER BY value) AS most FROM range(3) ORDER BY most NULLS LAST",

@@ -35,7 +35,7 @@ use datafusion::physical_plan::{
 use tokio::runtime::Handle;
 
 use super::scan::ScanExec;
-use super::workarounds::{HideFromJoins, RestoreOrder, UnlessVolatile, replacing_window};
+use super::workarounds::{HideFromJoins, RestoreOrder, WhereSafe, replacing_window};
 use in_order::InOrderExec;
 pub(crate) use in_order::compact;
 pub(super) use in_order::shrink_to_fit;
@@ -94,7 +94,7 @@ pub(super) fn rules() -> Vec<Rule> {
         *rule = Arc::new(MergeProjections);
     }
     for rule in rules.iter_mut().filter(|rule| rule.name().starts_with(FilterPushdown::new().name())) {
-        *rule = Arc::new(UnlessVolatile(rule.clone()));
+        *rule = Arc::new(WhereSafe(rule.clone()));
     }
     let choice_of_sides = rules.iter().position(|rule| rule.name() == JoinSelection::new().name());
     rules.insert(choice_of_sides.expect("DataFusion has this rule") + 1, Arc::new(HideFromJoins));

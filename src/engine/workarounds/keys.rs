@@ -23,6 +23,8 @@ pub(super) fn drop_repeats(mut step: LogicalPlan) -> LogicalPlan {
 }
 
 pub(super) fn set_apart(step: LogicalPlan, names: &Names) -> Result<Transformed<LogicalPlan>> {
+    // What it knows of unique columns may stem from keys below that have just been set apart.
+    let step = step.recompute_schema()?;
     let output = step.schema().columns();
     let under_old_names = |plan, values: Vec<Expr>| {
         project(plan, values.into_iter().zip(&output).map(|(value, column)| named_as(value, column)).collect())

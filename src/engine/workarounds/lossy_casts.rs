@@ -7,6 +7,7 @@
 
 use arrow::datatypes::DataType;
 use datafusion::common::DFSchema;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{Cast, Expr, ExprSchemable, TryCast};
 
 use super::Marker;
@@ -21,7 +22,8 @@ pub(super) fn hide(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
         Expr::Cast(_) => is_understood(&from, to),
         _ => from == *to,
     };
-    (!is_safe && value.any_column_refs()).then(|| Marker::Opaque.around(expr.clone()))
+    let is_variable = |part: &Expr| Ok(matches!(part, Expr::Column(_) | Expr::ScalarSubquery(_)));
+    (!is_safe && value.exists(is_variable).ok()?).then(|| Marker::Opaque.around(expr.clone()))
 }
 
 /// Whether DataFusion reasons rightly about this cast, or not at all.

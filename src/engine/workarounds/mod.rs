@@ -11,6 +11,7 @@ mod keys;
 mod lossy_casts;
 mod lost_order;
 mod marker;
+mod moved_filters;
 mod negative_zero;
 mod null_keys;
 mod once;
@@ -27,7 +28,6 @@ mod subqueries;
 mod tests;
 mod totals;
 mod using;
-mod volatile;
 mod windows;
 
 use std::sync::Arc;
@@ -46,11 +46,11 @@ pub(super) use clashing_names::repair as repair_clashing_names;
 pub(super) use join_inputs::HideFromJoins;
 pub(super) use lost_order::RestoreOrder;
 pub(super) use marker::Marker;
+pub(super) use moved_filters::WhereSafe;
 use plans::Names;
 pub(super) use plans::rewrite_expressions;
 use subqueries::Subqueries;
 pub(super) use using::spell_out as spell_out_using;
-pub(super) use volatile::UnlessVolatile;
 pub(super) use windows::replacing as replacing_window;
 
 /// Adds the functions that the rewritten plans call. A cluster's nodes find them by name.

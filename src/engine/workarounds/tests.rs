@@ -43,6 +43,12 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ),
     ("keys", "SELECT n FROM (SELECT n FROM b GROUP BY n) ORDER BY n::BOOLEAN, n DESC", "3;1"),
     ("lossy_casts", "SELECT count(*) FROM a WHERE try_cast(n AS TINYINT) > 3", "0"),
+    ("lossy_casts", "SELECT count(*) FROM b WHERE try_cast((SELECT max(n) FROM a) AS TINYINT) > 3", "0"),
+    (
+        "moved_filters",
+        "SELECT r.n FROM b l RIGHT JOIN a r ON l.n = r.n WHERE r.n > 0 AND (l.word IS DISTINCT FROM r.word)",
+        "200",
+    ),
     (
         "lost_order",
         "SELECT max(b.word) OVER (ORDER BY c), m, b.n FROM (SELECT 1 AS c, 'm' AS m, * FROM b) b JOIN a ON a.word = b.word",
@@ -83,7 +89,7 @@ const FAULTS: &[(&str, &str, &str)] = &[
         "0",
     ),
     (
-        "volatile",
+        "moved_filters",
         "SELECT count(*) FROM (SELECT random() AS r FROM range(200) WHERE value <> 7) WHERE r < 0.5 AND r + 0 > 0.5",
         "0",
     ),

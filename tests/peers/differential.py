@@ -17,6 +17,7 @@ from typing import Any
 
 import duckdb
 
+import self_joins
 import stores
 from queries import Generator
 
@@ -82,7 +83,7 @@ def main() -> int:
     parser.add_argument("--timeout", type=float, default=300, help="seconds for one process; it only ends a hang")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.count)
-    statements = [Generator(seed).statement() for seed in seeds]
+    statements = [self_joins.statement(seed) if seed % 4 == 3 else Generator(seed).statement() for seed in seeds]
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder:
         store = options.store or stores.ingest(options.logquet.resolve(), Path(folder))
